@@ -1,0 +1,77 @@
+/** Codes that an HTTP answer can carry, with their status. */
+export const HTTP_STATUS = {
+  bad_request: 400,
+  unauthorized: 401,
+  forbidden: 403,
+  not_found: 404,
+  conflict: 409,
+  gone: 410,
+  too_large: 413,
+  too_many_requests: 429,
+  internal: 500,
+  unavailable: 503,
+} as const;
+
+export type WireErrorCode = keyof typeof HTTP_STATUS;
+
+export type ErrorCode =
+  | WireErrorCode
+  /** The config or the command line is wrong. */
+  | 'bad_config'
+  /** The rows are at fault, so reading the same rows again cannot help. */
+  | 'bad_data'
+  /** The source refused or broke off. */
+  | 'source_failed'
+  /** The source cannot be read at this moment, and nothing is wrong with it. */
+  | 'source_busy'
+  /** Another process holds the embedded store. */
+  | 'store_locked'
+  /** Another run published first. */
+  | 'stale_run';
+
+export interface ErrorOptions {
+  /** What the user should do, as a sentence. It is appended to the message. */
+  hint?: string | undefined;
+  cause?: unknown;
+  /** Fields that go beside `error` and `code` in an HTTP answer. */
+  details?: Record<string, unknown>;
+  retryAfterSeconds?: number | undefined;
+}
+
+const RETRYABLE: ErrorCode[] = ['too_many_requests', 'unavailable', 'source_busy', 'store_locked', 'stale_run'];
+
+export class TiptoeError extends Error {
+  override readonly name = 'TiptoeError';
+  readonly code: ErrorCode;
+  readonly hint: string | undefined;
+  readonly details: Record<string, unknown>;
+  readonly retryAfterSeconds: number | undefined;
+
+  constructor(code: ErrorCode, problem: string, options: ErrorOptions = {}) {
+    super(options.hint ? `${problem.replace(/[.\s]*$/, '.')} ${options.hint}` : problem, { cause: options.cause });
+    this.code = code;
+    this.hint = options.hint;
+    this.details = options.details ?? {};
+    this.retryAfterSeconds = options.retryAfterSeconds;
+  }
+
+  /** Whether the same call may succeed later with nothing mended. */
+  get retryable(): boolean {
+    return RETRYABLE.includes(this.code);
+  }
+}
+
+/** Reads `code` from any error, so that Node's errors and an outside adapter's work too. */
+export function hasCode(error: unknown, ...codes: string[]): boolean {
+  return error instanceof Error && 'code' in error && codes.includes(String(error.code));
+}
+
+export function messageOf(error: unknown): string {
+  // Node reports a refused connection to a dual-stack host as an AggregateError with no message.
+  if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function asError(error: unknown): Error {
+  return error instanceof Error ? error : new Error(String(error));
+}

@@ -1,0 +1,23 @@
+import { TiptoeError } from './errors.js';
+import { quoteName } from './sql.js';
+
+/** The item with exactly this name or, failing that, the one equal to it but for letter case. */
+export function findByName<Item>(
+  items: readonly Item[],
+  wanted: string,
+  nameOf: (item: Item) => string,
+): Item | undefined {
+  const exact = items.find((item) => nameOf(item) === wanted);
+  if (exact !== undefined) return exact;
+  const folded = wanted.toLowerCase();
+  const alike = items.filter((item) => nameOf(item).toLowerCase() === folded);
+  if (alike.length < 2) return alike[0];
+  throw new TiptoeError('bad_config', `${wanted} could mean ${alike.map(nameOf).join(' or ')}`, {
+    hint: 'Write the one you mean in its exact letter case.',
+  });
+}
+
+/** A type's name from its parts: `orders`, `staging.orders`, `"x.y".z`. */
+export function typeName(...parts: string[]): string {
+  return parts.map((part) => (/[."]/.test(part) ? quoteName(part) : part)).join('.');
+}

@@ -1,0 +1,22 @@
+import { asError } from '../model/errors.js';
+
+/**
+ * Answers a batch in one call. When one item sinks it, the halves are tried apart until that item stands alone with its error.
+ * An error that `blamesAnItem` denies, such as a lost connection, is thrown at once.
+ */
+export async function bisect<Item, Answer>(
+  items: Item[],
+  ask: (batch: Item[]) => Promise<Answer[]>,
+  blamesAnItem: (error: unknown) => boolean,
+): Promise<(Answer | Error)[]> {
+  if (items.length === 0) return [];
+  try {
+    return await ask(items);
+  } catch (error) {
+    if (!blamesAnItem(error)) throw error;
+    if (items.length === 1) return [asError(error)];
+    const half = Math.ceil(items.length / 2);
+    const first = await bisect(items.slice(0, half), ask, blamesAnItem);
+    return [...first, ...(await bisect(items.slice(half), ask, blamesAnItem))];
+  }
+}

@@ -1,0 +1,88 @@
+import type { ChangeToken, ScanRequest, ScanResult, Selection, Source } from './adapter.js';
+import type { Spool } from './spool.js';
+
+/** Lets a sync skip the tables that have not changed. */
+export interface RelationChangeTokenReader {
+  /** The tokens are hashes of the rows. A receipt then takes its token from the scan, and a first read asks for none. */
+  readonly tokensFromContent?: boolean;
+  /** One answer per request, in order: a token, null for none, or that relation's error. Must not wake a warehouse. */
+  readRelationTokens(requests: TokenRequest[], signal: AbortSignal): Promise<(ChangeToken | null | Error)[]>;
+}
+
+export interface TokenRequest extends Selection {
+  /** The bucket count that a scan would use next, for an adapter that gets token and checksums from one pass. */
+  bucketCount: number | null;
+}
+
+/** Lets a sync skip listing and relation tokens while nothing at all has changed. */
+export interface SourceChangeTokenReader {
+  /** Differs after any change to any relation, its columns or its grants. Null when that cannot be promised now. */
+  readSourceToken(): Promise<string | null>;
+}
+
+/**
+ * Lets a reconciling scan read only the buckets that moved. A row's key hash is an integer from 0 to 2^31 - 1 that depends on
+ * its key alone, and its bucket is `keyHash & (count - 1)`.
+ */
+export interface RelationChecksumReader {
+  /** Names the hash functions. Checksums and key hashes made under another recipe are thrown away. */
+  readChecksumRecipe(): Promise<string>;
+  /** Takes the checksums and then the rows of the chosen buckets, both from one snapshot. */
+  scanBuckets(request: BucketScanRequest, spool: Spool): Promise<ScanResult & { checksums: BucketChecksum[] }>;
+}
+
+export interface BucketScanRequest extends ScanRequest {
+  /** A power of two. */
+  bucketCount: number;
+  /** Says which buckets to read, maybe none, or null for all. Absent when all will be read whatever the checksums are. */
+  choose?: (checksums: BucketChecksum[]) => number[] | null;
+}
+
+/** An empty bucket has none. */
+export interface BucketChecksum {
+  bucket: number;
+  rows: number;
+  checksum: string;
+}
+
+/** Lets `max_rows` and `--dry-run` size a relation whose estimate is absent or doubtful. */
+export interface RowCounter {
+  /** Stops counting at `atMost`. */
+  countRows(selection: Selection, atMost: number): Promise<number>;
+}
+
+/** Marks a source whose reads run on a warehouse that sleeps and bills. */
+export interface WarehouseStateReader {
+  /** Must not wake it. */
+  readWarehouseState(): Promise<WarehouseState>;
+}
+
+export interface WarehouseState {
+  /** The same for every connection to this warehouse, and for no other. */
+  id: string;
+  name: string;
+  state: 'suspended' | 'running';
+  /** Whether statements are running or queued on it now. */
+  busy: boolean;
+  size: string;
+  creditsPerHour: number;
+  /** Null when it never suspends by itself. */
+  autoSuspendSeconds: number | null;
+  /** When it last resumed, in epoch milliseconds. */
+  resumedAt: number | null;
+}
+
+interface Capabilities {
+  readRelationTokens: RelationChangeTokenReader;
+  readSourceToken: SourceChangeTokenReader;
+  scanBuckets: RelationChecksumReader;
+  countRows: RowCounter;
+  readWarehouseState: WarehouseStateReader;
+}
+
+export function can<Method extends keyof Capabilities>(
+  source: Source,
+  method: Method,
+): source is Source & Capabilities[Method] {
+  return typeof Reflect.get(source, method) === 'function';
+}

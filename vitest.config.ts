@@ -1,0 +1,13 @@
+import { defineConfig } from 'vitest/config';
+
+export default defineConfig({
+  test: {
+    include: ['{src,adapters,e2e}/**/*.test.ts'],
+    // Without this, importing snowflake-sdk calls cloud metadata addresses.
+    env: { SNOWFLAKE_DISABLE_PLATFORM_DETECTION: 'true' },
+    // These only catch a hang: no test asserts on speed.
+    testTimeout: 180_000,
+    hookTimeout: 180_000,
+    expect: { requireAssertions: true, poll: { timeout: 60_000 } },
+  },
+});

@@ -3,6 +3,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['{src,adapters,e2e}/**/*.test.ts'],
+    globalSetup: ['e2e/support/postgres-setup.ts'],
     // Without this, importing snowflake-sdk calls cloud metadata addresses.
     env: { SNOWFLAKE_DISABLE_PLATFORM_DETECTION: 'true' },
     // These only catch a hang: no test asserts on speed.

@@ -1,0 +1,10 @@
+import type { z } from 'zod';
+import { section, text } from '../../src/model/fields.js';
+
+export const settings = section({
+  url: text.refine((url) => /^postgres(ql)?:\/\//i.test(url), 'must look like postgres://user:password@host/database'),
+  schema: text.default('public'),
+  role: text.optional(),
+});
+
+export type Settings = z.output<typeof settings>;

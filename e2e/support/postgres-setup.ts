@@ -1,0 +1,30 @@
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { findBinaries, startCluster } from './postgres-cluster.js';
+
+const DOCKER_SOCKETS = [
+  '/var/run/docker.sock',
+  `${process.env.XDG_RUNTIME_DIR}/docker.sock`,
+  `${homedir()}/.docker/run/docker.sock`,
+  `${homedir()}/.docker/desktop/docker.sock`,
+];
+
+async function startContainer() {
+  const { PostgreSqlContainer } = await import('@testcontainers/postgresql');
+  const container = await new PostgreSqlContainer('postgres:15')
+    .withCommand(['postgres', '-c', 'fsync=off', '-c', 'max_connections=300'])
+    .start();
+  return { url: container.getConnectionUri(), destroy: () => container.stop() };
+}
+
+/** Vitest's global setup: one server for the whole run, whose URL the workers inherit. */
+export default async function setup() {
+  if (process.env.TIPTOE_TEST_POSTGRES_URL) return undefined;
+  const useDocker = !findBinaries() && (process.env.DOCKER_HOST || DOCKER_SOCKETS.some(existsSync));
+  const server = await (useDocker ? startContainer() : startCluster());
+  process.env.TIPTOE_TEST_POSTGRES_URL = server.url;
+  return async () => {
+    delete process.env.TIPTOE_TEST_POSTGRES_URL;
+    await server.destroy();
+  };
+}

@@ -1,0 +1,22 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { adapterConformance } from '../../e2e/support/adapter-conformance.js';
+import { runSql } from '../../e2e/support/duckdb.js';
+import adapter from './index.js';
+import { settings } from './settings.js';
+
+for (const read of ['copy', 'direct']) {
+  adapterConformance(`DuckDB (read: ${read})`, {
+    has: ['readRelationTokens', 'readSourceToken', 'scanBuckets', 'countRows'],
+    async start() {
+      const dir = await mkdtemp(join(tmpdir(), 'tiptoe-duckdb-'));
+      const path = join(dir, 'shop.duckdb');
+      return {
+        exec: (sql) => runSql(path, sql),
+        open: (context) => adapter.open(settings.parse({ path, read }), context),
+        stop: () => rm(dir, { recursive: true }),
+      };
+    },
+  });
+}

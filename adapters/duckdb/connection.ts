@@ -1,0 +1,143 @@
+import { rm } from 'node:fs/promises';
+import { availableParallelism } from 'node:os';
+import { basename, join } from 'node:path';
+import type { DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
+import { TiptoeError, messageOf } from '../../src/model/errors.js';
+import { quoteText } from '../../src/model/sql.js';
+import type { SourceContext } from '../../src/source/adapter.js';
+import { checkMagic, copyDatabase, fileError, findFile, locked, refuseIfOpenHere } from './file.js';
+import type { Settings } from './settings.js';
+
+const MEMORY_LIMIT = '200MB';
+/** Every thread holds blocks of every column, and the memory limit must cover them. */
+const MAX_THREADS = 4;
+const INTERRUPT_EVERY_MS = 50;
+
+export interface Session {
+  /** Gives the number of rows written. */
+  run(sql: string): Promise<number>;
+  /** For a query of one JSON column. JSON carries every code point, where the driver would strip a leading U+FEFF. */
+  read<Row>(sql: string): Promise<Row[]>;
+}
+
+/** One unchanging state of the database: a private copy, or the file itself under a read lock. */
+export class Snapshot {
+  private readonly idle: DuckDBConnection[] = [];
+  private readonly inFlight = new Set<Promise<unknown>>();
+  private readonly closing = new AbortController();
+
+  private constructor(
+    private readonly instance: DuckDBInstance,
+    private readonly place: { path: string; opened: string; scratchDir: string; projectDir: string },
+    /** No later than the moment whose state this is. */
+    readonly takenAt: Date,
+  ) {}
+
+  static async take(path: string, settings: Settings, context: SourceContext): Promise<Snapshot> {
+    const takenAt = new Date();
+    const file = await findFile(path);
+    const scratchDir = await context.makeScratchDir().catch((error: unknown) => Promise.reject(fileError(path, error)));
+    // The file's name is the database's name, which views may spell out.
+    const opened = settings.read === 'direct' ? path : join(scratchDir, basename(path));
+    try {
+      if (opened === path) refuseIfOpenHere(path, file);
+      const [{ DuckDBInstance }] = await Promise.all([
+        import('@duckdb/node-api'),
+        opened === path || copyDatabase(path, opened),
+      ]);
+      await checkMagic(opened, path);
+      const instance = await DuckDBInstance.create(opened, {
+        access_mode: 'READ_ONLY',
+        autoinstall_known_extensions: 'false',
+        enable_external_file_cache: 'false',
+        memory_limit: settings.memory_limit ?? MEMORY_LIMIT,
+        temp_directory: join(scratchDir, `${basename(path)}.tmp`),
+        threads: String(Math.min(MAX_THREADS, availableParallelism())),
+      });
+      return new Snapshot(instance, { path, opened, scratchDir, projectDir: context.projectDir }, takenAt);
+    } catch (error) {
+      await rm(scratchDir, { recursive: true, force: true });
+      if (error instanceof TiptoeError) throw error;
+      if (messageOf(error).includes('Could not set lock')) throw locked(path);
+      throw new TiptoeError('source_failed', `Cannot open ${path}: ${messageOf(error).replaceAll(opened, path)}`, {
+        hint: hintFor(error) ?? 'Check that DuckDB itself opens it; if it is damaged, restore or rebuild it.',
+        cause: error,
+      });
+    }
+  }
+
+  /** Lends a connection that nothing else uses until the work ends. */
+  async session<Result>(work: (session: Session) => Promise<Result>, signal?: AbortSignal): Promise<Result> {
+    const running = this.lend(work, signal ? [signal, this.closing.signal] : [this.closing.signal]);
+    this.inFlight.add(running);
+    return running.finally(() => this.inFlight.delete(running));
+  }
+
+  read<Row>(sql: string, signal?: AbortSignal): Promise<Row[]> {
+    return this.session((session) => session.read<Row>(sql), signal);
+  }
+
+  async close(): Promise<void> {
+    this.closing.abort();
+    await Promise.allSettled(this.inFlight);
+    for (const connection of this.idle) connection.closeSync();
+    this.instance.closeSync();
+    await rm(this.place.scratchDir, { recursive: true, force: true });
+  }
+
+  private async lend<Result>(work: (session: Session) => Promise<Result>, signals: AbortSignal[]): Promise<Result> {
+    const throwIfAborted = () => signals.forEach((signal) => signal.throwIfAborted());
+    throwIfAborted();
+    const connection = this.idle.pop() ?? (await this.connect());
+    // Repeated, because an interrupt that comes before its statement has started is forgotten.
+    const watch = setInterval(() => {
+      if (signals.some((signal) => signal.aborted)) connection.interrupt();
+    }, INTERRUPT_EVERY_MS);
+    const run = async (sql: string) => {
+      throwIfAborted();
+      return connection.run(sql).catch((error: unknown) => {
+        throwIfAborted();
+        throw this.explain(error);
+      });
+    };
+    try {
+      const result = await work({
+        run: async (sql) => (await run(sql)).rowsChanged,
+        read: async <Row>(sql: string) =>
+          (await (await run(sql)).getRows()).map(([json]) => JSON.parse(json as string) as Row),
+      });
+      this.idle.push(connection);
+      return result;
+    } catch (error) {
+      connection.closeSync(); // It may hold a temporary table.
+      throw error;
+    } finally {
+      clearInterval(watch);
+    }
+  }
+
+  private async connect(): Promise<DuckDBConnection> {
+    const connection = await this.instance.connect();
+    await connection.run(
+      `SET TimeZone = 'UTC'; SET Calendar = 'gregorian'; SET file_search_path = ${quoteText(this.place.projectDir)}`,
+    );
+    return connection;
+  }
+
+  private explain(cause: unknown): TiptoeError {
+    const { path, opened } = this.place;
+    // The statement that DuckDB quotes is ours, and would tell the user nothing.
+    const problem = messageOf(cause)
+      .replace(/\s*\nLINE \d+:.*/s, '')
+      .replaceAll(opened, path)
+      .replace(/\s*\n\s*/g, ' ');
+    return new TiptoeError('source_failed', `Cannot read ${path}: ${problem}`, { hint: hintFor(cause), cause });
+  }
+}
+
+function hintFor(error: unknown): string | undefined {
+  const message = messageOf(error);
+  if (/No space left|quota exceeded|max_temp_directory_size/.test(message)) return 'Free some disk space.';
+  if (message.includes('Out of Memory')) return `Raise the target's memory_limit, which is ${MEMORY_LIMIT} by default.`;
+  return undefined;
+}

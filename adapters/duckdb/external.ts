@@ -1,0 +1,174 @@
+import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { groupBy } from '../../src/model/collections.js';
+import { TiptoeError } from '../../src/model/errors.js';
+import { type Catalog, type Entry, foldCase } from './catalog.js';
+import type { Snapshot } from './connection.js';
+import { literal } from './render.js';
+
+const PURE_TABLE_FUNCTIONS = ['range', 'generate_series', 'unnest', 'repeat', 'repeat_row', 'json_each', 'json_tree'];
+/** Functions that DuckDB calls consistent although they read the clock, and those that need no parentheses. */
+const CLOCK_FUNCTIONS = ['age', 'current_localtime', 'current_localtimestamp'];
+const CLOCK_WORDS = ['current_date', 'current_time', 'current_timestamp', 'localtime', 'localtimestamp'];
+const VIEW_HEAD = /^(?:"[^"]*"|[^"])*? AS /;
+
+interface Overload {
+  name: string;
+  type: string;
+  stability: string | null;
+  body: string | null;
+  /** Of a user's macro only. */
+  parameters: number | null;
+}
+
+const FUNCTIONS_SQL = `
+  SELECT DISTINCT to_json({name: function_name, type: function_type, stability: stability, body: macro_definition,
+    parameters: if(internal, NULL, len(parameters))})
+  FROM system.main.duckdb_functions() WHERE function_type <> 'pragma'`;
+
+/** The parts of a node of DuckDB's syntax tree that matter here. */
+interface Node {
+  type?: unknown;
+  error?: boolean;
+  sample?: unknown;
+  function_name?: string;
+  arguments?: unknown[];
+  column_names?: string[];
+  qualified_name?: { path: string[] };
+  cte_map?: { map?: { key: string }[] };
+  literal?: { text?: string };
+}
+
+/** What one query rests on. */
+interface Reach {
+  external: boolean;
+  /** Further queries: the bodies of its views and macros. */
+  queries: string[];
+}
+
+/** Finds out whether rows rest on anything but the database file. Whatever it does not recognise does. */
+export class ExternalFinder {
+  private functions: Promise<Map<string, Overload[]>> | undefined;
+  private readonly reaches = new Map<string, Promise<Reach>>();
+
+  constructor(
+    private readonly snapshot: Snapshot,
+    private readonly catalog: Catalog,
+    private readonly projectDir: string,
+  ) {}
+
+  async isExternal(entry: Entry, where: string | null): Promise<boolean> {
+    const queries = new Set([...queriesOf(entry), ...(where === null ? [] : [`SELECT (${where}\n)`])]);
+    let external = false;
+    // A set's iterator also visits what is added on the way, and each query once.
+    for (const sql of queries) {
+      const pending = this.reaches.get(sql) ?? this.examine(sql);
+      this.reaches.set(sql, pending);
+      const reach = await pending;
+      external ||= reach.external;
+      for (const query of reach.queries) queries.add(query);
+    }
+    return external;
+  }
+
+  private async examine(sql: string): Promise<Reach> {
+    const nodes = nodesOf(await this.snapshot.read(`SELECT json_serialize_sql(${literal(sql)}, skip_null := true)`));
+    const ctes = nodes.flatMap((node) => node.cte_map?.map ?? []).map(({ key }) => foldCase(key));
+    const reaches: Reach[] = [];
+    for (const node of nodes) {
+      if (node.type === 'BASE_TABLE') reaches.push(this.tableReach(node.qualified_name?.path ?? [], ctes));
+      if (node.type === 'TABLE_FUNCTION') for (const part of nodesOf(node)) this.refuseShadowed(part.literal?.text);
+      if (node.function_name !== undefined)
+        reaches.push(await this.functionReach(node.function_name, node.arguments?.length ?? 0));
+    }
+    const isUnsteady = (node: Node) =>
+      node.error === true ||
+      node.sample !== undefined ||
+      CLOCK_WORDS.includes(foldCase(node.column_names?.at(-1) ?? ''));
+    return {
+      external: nodes.some(isUnsteady) || reaches.some(({ external }) => external),
+      queries: reaches.flatMap(({ queries }) => queries),
+    };
+  }
+
+  private tableReach(path: string[], ctes: string[]): Reach {
+    const name = path.at(-1) ?? '';
+    const qualifiers = path.slice(0, -1).map(foldCase);
+    const entries = this.catalog
+      .named(name)
+      .filter(({ database, schema }) => qualifiers.every((part) => [database, schema].map(foldCase).includes(part)));
+    const isCte = qualifiers.length === 0 && !name.includes('.') && ctes.includes(foldCase(name));
+    const external = entries.length === 0 && !isCte;
+    if (external) this.refuseShadowed(path.join('.'));
+    return { external, queries: entries.flatMap(queriesOf) };
+  }
+
+  private async functionReach(written: string, argumentCount: number): Promise<Reach> {
+    const name = foldCase(written);
+    this.functions ??= this.snapshot
+      .read<Overload>(FUNCTIONS_SQL)
+      .then((all) => groupBy(all, (one) => foldCase(one.name)));
+    const overloads = (await this.functions).get(name) ?? [];
+    const isPure = ({ type, stability, body, parameters }: Overload) => {
+      // The catalog does not show a macro's defaults, so a call that uses one is in doubt.
+      if (body !== null) return argumentCount >= (parameters ?? 0);
+      return type === 'table' ? PURE_TABLE_FUNCTIONS.includes(name) : stability === 'CONSISTENT';
+    };
+    return {
+      external: overloads.length === 0 || CLOCK_FUNCTIONS.includes(name) || !overloads.every(isPure),
+      queries: overloads.flatMap(({ type, body }) => (body === null ? [] : type === 'macro' ? `SELECT ${body}` : body)),
+    };
+  }
+
+  /** DuckDB looks in the working folder before the project's, and no setting stops it. */
+  private refuseShadowed(path: string | undefined): void {
+    if (path === undefined) return;
+    const [here, meant] = [resolve(path), resolve(this.projectDir, path)];
+    const shadow = fileId(here);
+    if (shadow === null || shadow === fileId(meant)) return;
+    throw new TiptoeError(
+      'source_failed',
+      `A view reads ${path}, for which DuckDB would take ${here} and not ${meant}`,
+      {
+        hint: "Run tiptoe in the project's folder, or give the view an absolute path.",
+      },
+    );
+  }
+}
+
+function queriesOf({ kind, definition }: Entry): string[] {
+  if (definition === null) return [];
+  if (kind === 'view') return [definition.replace(VIEW_HEAD, '')];
+  return generatedExpressions(definition).map((expression) => `SELECT ${expression}`);
+}
+
+function generatedExpressions(createTable: string): string[] {
+  const expressions: string[] = [];
+  let depth = 0;
+  let start = -1;
+  for (const { 0: mark, index } of createTable.matchAll(/"[^"]*"|'[^']*'| GENERATED ALWAYS AS|[()]/g)) {
+    if (mark === '(') depth++;
+    else if (mark.startsWith(' ')) start = index + mark.length;
+    else if (mark === ')' && --depth === 1 && start >= 0) {
+      expressions.push(createTable.slice(start, index + 1));
+      start = -1;
+    }
+  }
+  return expressions;
+}
+
+function nodesOf(tree: unknown, nodes: Node[] = []): Node[] {
+  if (typeof tree !== 'object' || tree === null) return nodes;
+  nodes.push(tree);
+  for (const child of Object.values(tree)) nodesOf(child, nodes);
+  return nodes;
+}
+
+function fileId(path: string): string | null {
+  try {
+    const stats = statSync(path, { bigint: true });
+    return stats.isFile() ? [stats.dev, stats.ino].join(':') : null;
+  } catch {
+    return null; // Most literals are no path at all.
+  }
+}

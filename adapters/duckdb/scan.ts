@@ -1,0 +1,156 @@
+import { chunks, sumOf } from '../../src/model/collections.js';
+import { asError } from '../../src/model/errors.js';
+import { quoteText } from '../../src/model/sql.js';
+import type { ChangeToken, ScanRequest, ScanResult, Selection } from '../../src/source/adapter.js';
+import { bisect } from '../../src/source/bisect.js';
+import type { BucketScanRequest, TokenRequest } from '../../src/source/capabilities.js';
+import { type Catalog, type Entry, isStatementFailure } from './catalog.js';
+import type { Session, Snapshot } from './connection.js';
+import { ExternalFinder } from './external.js';
+import { idSql, imageSql } from './render.js';
+import { type Rows, rowsOf, sinceSql } from './rows.js';
+import { type Summary, bucketSql, checksumsOf, keyHashSql, summarySql, tokenOf } from './tokens.js';
+
+const TOKENS_PER_STATEMENT = 50;
+const MAX_KEPT_CHECKSUM_CHARS = 2 ** 25;
+const FROZEN_TABLE = 'temp.main."tiptoe frozen rows"';
+
+interface Plan {
+  rows: Rows;
+  external: boolean;
+  /** Whether two reads of one snapshot must give the same rows. A view need not: think of LIMIT, or a sum of floats. */
+  repeatable: boolean;
+}
+
+/** Reads tokens and rows from one snapshot. */
+export class Scanner {
+  private readonly externals: ExternalFinder;
+  /** From the token pass, by their query, for the scans that follow it. */
+  private readonly summaries = new Map<string, Summary>();
+  private keptChecksumChars = 0;
+
+  constructor(
+    private readonly snapshot: Snapshot,
+    readonly catalog: Catalog,
+    projectDir: string,
+  ) {
+    this.externals = new ExternalFinder(snapshot, catalog, projectDir);
+  }
+
+  async readTokens(requests: TokenRequest[], signal: AbortSignal): Promise<(ChangeToken | Error | null)[]> {
+    const answers: (ChangeToken | Error | null)[] = requests.map(() => null);
+    const passes: (Plan & { at: number; sql: string; bucketed: boolean })[] = [];
+    for (const [at, request] of requests.entries()) {
+      try {
+        const plan = await this.plan(request);
+        const bucketCount = plan.repeatable ? request.bucketCount : null;
+        passes.push({
+          ...plan,
+          at,
+          sql: summarySql(plan.rows, bucketCount, this.snapshot.takenAt),
+          bucketed: bucketCount !== null,
+        });
+      } catch (error) {
+        answers[at] = asError(error);
+      }
+    }
+    // A pass with buckets holds a hash table, so it runs alone.
+    const small = chunks(
+      passes.filter(({ bucketed }) => !bucketed),
+      TOKENS_PER_STATEMENT,
+    );
+    const ask = (batch: typeof passes) => {
+      const selects = batch.map(({ sql }, i) => `SELECT ${i}, * FROM (${sql})`).join(' UNION ALL ');
+      return this.snapshot.read<Summary>(`SELECT summary FROM (${selects}) AS passes(i, summary) ORDER BY i`, signal);
+    };
+    for (const batch of [
+      ...small,
+      ...chunks(
+        passes.filter(({ bucketed }) => bucketed),
+        1,
+      ),
+    ]) {
+      const summaries = await bisect(batch, ask, isStatementFailure);
+      batch.forEach(({ at, sql, external, repeatable }, i) => {
+        const summary = summaries[i] ?? null;
+        if (summary === null || summary instanceof Error) answers[at] = summary;
+        else {
+          answers[at] = tokenOf(summary, external);
+          if (repeatable) this.keep(sql, summary);
+        }
+      });
+    }
+    return answers;
+  }
+
+  async scan(request: ScanRequest & Partial<BucketScanRequest>, spoolPath: string) {
+    request.signal.throwIfAborted();
+    const plan = await this.plan(request);
+    return this.snapshot.session(async (session) => {
+      if (plan.repeatable) return this.spool(session, plan, request, spoolPath);
+      // Token, checksums and spool must describe the same rows, so the query runs once.
+      await session.run(`CREATE TEMP TABLE ${FROZEN_TABLE} AS FROM ${plan.rows.from}`);
+      const result = await this.spool(
+        session,
+        { ...plan, rows: { ...plan.rows, from: FROZEN_TABLE } },
+        request,
+        spoolPath,
+      );
+      await session.run(`DROP TABLE ${FROZEN_TABLE}`);
+      return result;
+    }, request.signal);
+  }
+
+  async countRows(selection: Selection, atMost: number): Promise<number> {
+    const { from } = rowsOf(this.entryOf(selection), selection);
+    const counts = await this.snapshot.read<number>(
+      `SELECT to_json(count(*)) FROM (SELECT 1 FROM ${from} LIMIT ${atMost})`,
+    );
+    return sumOf(counts, (count) => count);
+  }
+
+  private async spool(session: Session, plan: Plan, request: ScanRequest & Partial<BucketScanRequest>, path: string) {
+    const { from, fields, key, cursor } = plan.rows;
+    const sql = summarySql(plan.rows, request.bucketCount ?? null, this.snapshot.takenAt);
+    const summary = this.summaries.get(sql) ?? ((await session.read<Summary>(sql))[0] as Summary);
+    const checksums = checksumsOf(summary);
+    const chosen = request.choose?.(checksums) ?? null;
+
+    const filters = request.since && cursor ? [sinceSql(cursor, request.since)] : [];
+    if (chosen && request.bucketCount) {
+      // As one text, since a list of thousands of literals takes longer to plan than to run.
+      filters.push(`${bucketSql(key, request.bucketCount)} IN (SELECT unnest('[${chosen.join()}]'::INTEGER[]))`);
+    }
+    const line = `${idSql(key)}, ${imageSql(fields)}, ${request.keyHashes ? keyHashSql(key) : "''"}`;
+    const written = await session.run(
+      `COPY (SELECT ${line} FROM ${from} ${filters.length > 0 ? `WHERE ${filters.join(' AND ')}` : ''}) TO ${quoteText(path)}
+       (FORMAT csv, DELIMITER '\t', QUOTE '', ESCAPE '', HEADER false, COMPRESSION none, USE_TMP_FILE false)`,
+    );
+    const result: ScanResult = {
+      rows: filters.length > 0 ? written : summary.rows,
+      watermark: summary.watermark,
+      token: tokenOf(summary, plan.external),
+    };
+    return { ...result, checksums };
+  }
+
+  private async plan(selection: Selection): Promise<Plan> {
+    const entry = this.entryOf(selection);
+    const external = await this.externals.isExternal(entry, selection.where);
+    const mayReadAView = entry.kind === 'view' || /\b(select|from)\b/i.test(selection.where ?? '');
+    return { rows: rowsOf(entry, selection), external, repeatable: !external && !mayReadAView };
+  }
+
+  private entryOf({ relation }: Selection): Entry {
+    const entry = this.catalog.find(relation);
+    if (entry instanceof Error) throw entry;
+    return entry;
+  }
+
+  private keep(sql: string, summary: Summary): void {
+    const chars = summary.buckets?.length ?? 0;
+    if (this.keptChecksumChars + chars > MAX_KEPT_CHECKSUM_CHARS) return;
+    this.keptChecksumChars += chars;
+    this.summaries.set(sql, summary);
+  }
+}

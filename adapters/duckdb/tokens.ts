@@ -1,0 +1,68 @@
+import type { ChangeToken } from '../../src/source/adapter.js';
+import type { BucketChecksum } from '../../src/source/capabilities.js';
+import { type Field, textSql } from './render.js';
+import { type Rows, watermarkSql } from './rows.js';
+
+/** Raise it whenever a key or a row would hash differently. */
+export const HASH_RECIPE = '1';
+
+/** Types held in one integer of at most 64 bits, whose hash is one to one. */
+const ONE_WORD = /^(BOOLEAN|U?(TINY|SMALL|BIG)INT|U?INTEGER|DATE|TIME|TIME_NS|TIMESTAMP.*|DECIMAL\((\d|1[0-8]),\d+\))$/;
+const LOW_64_BITS = '18446744073709551615';
+
+/** What one pass over a selection gives. */
+export interface Summary {
+  rows: number;
+  sum: string;
+  watermark: string | null;
+  /** `bucket:rows:checksum` joined by spaces, which takes a fraction of the memory of objects. */
+  buckets: string | null;
+}
+
+/** A query for one `Summary`, as JSON. */
+export function summarySql(rows: Rows, bucketCount: number | null, clock: Date): string {
+  const totals = `count(*) AS n, sum(${hashSql(rows.fields)}) AS total, ${watermarkSql(rows.cursor, clock)} AS mark FROM ${rows.from}`;
+  if (bucketCount === null) {
+    return `SELECT to_json({rows: n, sum: total::VARCHAR, watermark: mark::VARCHAR, buckets: NULL}) FROM (SELECT ${totals})`;
+  }
+  return `SELECT to_json({rows: coalesce(sum(n), 0), sum: sum(total)::VARCHAR, watermark: max(mark)::VARCHAR,
+      buckets: string_agg(concat(bucket, ':', n, ':', (total & ${LOW_64_BITS})::UBIGINT), ' ')})
+    FROM (SELECT ${bucketSql(rows.key, bucketCount)} AS bucket, ${totals} GROUP BY bucket)`;
+}
+
+export function tokenOf({ rows, sum }: Summary, external: boolean): ChangeToken {
+  return { value: rows === 0 ? '0' : `${rows}:${sum}`, rows, ...(external && { external }) };
+}
+
+export function checksumsOf({ buckets }: Summary): BucketChecksum[] {
+  return (buckets?.split(' ') ?? []).map((text) => {
+    const [bucket, rows, checksum = ''] = text.split(':');
+    return { bucket: Number(bucket), rows: Number(rows), checksum };
+  });
+}
+
+export function keyHashSql(key: Field[]): string {
+  return `(${hashSql(key)} >> 33)::INTEGER`;
+}
+
+export function bucketSql(key: Field[], bucketCount: number): string {
+  return `(${keyHashSql(key)} & ${bucketCount - 1})`;
+}
+
+/**
+ * Hashes values without rendering them where that is sound, which is ten times as fast as hashing the image. The outer hash
+ * mixes the last column in, so that changes to two rows cannot cancel in the sum.
+ */
+function hashSql(fields: Field[]): string {
+  return `hash(hash(${['1', ...fields.flatMap(hashInputs)].join(', ')}))`;
+}
+
+/** DuckDB's hash serves joins, so it is blind to what they ignore: the sign of zero, a month against 30 days, collations. */
+function hashInputs(field: Field): string[] {
+  const { type, sql } = field;
+  if (type.kind === 'scalar' && ONE_WORD.test(type.text)) return [sql];
+  if (type.kind === 'scalar' && (type.name === 'FLOAT' || type.name === 'DOUBLE')) return [sql, `signbit(${sql})`];
+  // It takes text in 8-byte words, and edits to the last bytes of two words often cancel. Shifted by four, they cannot.
+  const text = textSql(field);
+  return [`encode(${text})`, `encode('....' || ${text})`];
+}

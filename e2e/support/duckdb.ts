@@ -1,0 +1,13 @@
+import { DuckDBInstance } from '@duckdb/node-api';
+
+/** Opens the file, runs the statements and closes it. Gives the last statement's rows as arrays of JSON values. */
+export async function runSql(path, sql) {
+  const instance = await DuckDBInstance.create(path);
+  const connection = await instance.connect();
+  try {
+    return (await connection.runAndReadAll(sql)).getRowsJson();
+  } finally {
+    connection.closeSync();
+    instance.closeSync();
+  }
+}

@@ -124,7 +124,7 @@ export class Scanner {
     const line = `${idSql(key)}, ${imageSql(fields)}, ${request.keyHashes ? keyHashSql(key) : "''"}`;
     const written = await session.run(
       `COPY (SELECT ${line} FROM ${from} ${filters.length > 0 ? `WHERE ${filters.join(' AND ')}` : ''}) TO ${quoteText(path)}
-       (FORMAT csv, DELIMITER '\t', QUOTE '', ESCAPE '', HEADER false, COMPRESSION none, USE_TMP_FILE false)`,
+       (FORMAT csv, DELIMITER '\t', QUOTE '', ESCAPE '', HEADER false, COMPRESSION none, USE_TMP_FILE false, PRESERVE_ORDER false)`,
     );
     const result: ScanResult = {
       rows: filters.length > 0 ? written : summary.rows,

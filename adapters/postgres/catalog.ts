@@ -1,0 +1,166 @@
+import type pg from 'pg';
+import type { ForeignKey, RelationName } from '../../src/model/relation.js';
+import type { Description, Relation } from '../../src/source/adapter.js';
+import { select } from './connection.js';
+import { RelationError, notGranted } from './errors.js';
+import { exportTypeOf, qualifiedName } from './render.js';
+import type { TypeCatalog, TypeId } from './types.js';
+
+// Nothing here locks a user's relation. It reads pg_catalog because information_schema hides what is not granted.
+
+const SCHEMAS = `select nspname as name from pg_namespace where nspname !~ '^pg_' and nspname <> 'information_schema'`;
+
+const RELATIONS = `
+  select nspname as schema, relname as name, case relkind when 'v' then 'view' else 'table' end as kind,
+    case when not relhassubclass then greatest(reltuples, pg_stat_get_live_tuples(c.oid)::float8) end as rows
+  from pg_class c join pg_namespace n on n.oid = relnamespace
+  where nspname = any($1) and relkind in ('r', 'p', 'v', 'm', 'f') and not relispartition
+  order by 1, 2`;
+
+/** One row for each name in $1 and $2, in the order of `position`, with `c` NULL for a relation that is gone. */
+const WANTED = `
+  unnest($1::name[], $2::name[]) with ordinality wanted(schema, name, position)
+  left join pg_namespace n on n.nspname = wanted.schema
+  left join lateral (select * from pg_class where relname = wanted.name and relnamespace = n.oid offset 0) c on true`;
+
+const wanted = (relations: RelationName[]) => [relations.map((r) => r.schema), relations.map((r) => r.name)];
+
+const columnNames = (relation: string, numbers: string) => `array(
+  select (select attname::text from pg_attribute where attrelid = ${relation} and attnum = number)
+  from unnest(${numbers}) with ordinality numbers(number, place) order by place)`;
+
+const DESCRIPTIONS = `
+  select has_schema_privilege(n.oid, 'usage') and has_any_column_privilege(c.oid, 'select') as granted,
+    c.oid is not null as found,
+    array(
+      select json_build_object('name', attname, 'oid', atttypid::int8, 'modifier', atttypmod, 'dimensions', attndims)
+      from pg_attribute where attrelid = c.oid and attnum > 0 and not attisdropped order by attnum
+    ) as columns,
+    (select ${columnNames('conrelid', 'conkey')} from pg_constraint where conrelid = c.oid and contype = 'p') as key,
+    array(
+      select json_build_object(
+        'columns', ${columnNames('conrelid', 'conkey')},
+        'to', json_build_object('schema', tn.nspname, 'name', tc.relname),
+        'toColumns', ${columnNames('confrelid', 'confkey')})
+      from pg_constraint join pg_class tc on tc.oid = confrelid join pg_namespace tn on tn.oid = tc.relnamespace
+      where conrelid = c.oid and contype = 'f' and conparentid = 0 order by conname
+    ) as "foreignKeys"
+  from ${WANTED} order by position`;
+
+interface DescriptionRow {
+  found: boolean;
+  granted: boolean | null;
+  columns: (TypeId & { name: string; dimensions: number })[];
+  key: string[] | null;
+  foreignKeys: ForeignKey[];
+}
+
+export async function listRelations(client: pg.Client, wantsSchema: (schema: string) => boolean): Promise<Relation[]> {
+  const schemas = (await select<{ name: string }>(client, SCHEMAS)).map(({ name }) => name);
+  const relations = await select<Relation>(client, RELATIONS, [schemas.filter((name) => wantsSchema(name))]);
+  // Zero is also what a table has before the statistics hear of its first load.
+  return relations.map(({ rows, ...relation }) => (rows ? { ...relation, rows: Math.round(rows) } : relation));
+}
+
+export async function describeRelations(
+  client: pg.Client,
+  types: TypeCatalog,
+  relations: RelationName[],
+): Promise<(Description | Error)[]> {
+  const rows = await select<DescriptionRow>(client, DESCRIPTIONS, wanted(relations));
+  const allColumns = rows.flatMap((row) => row.columns);
+  const typeOf = await types.load(client, allColumns);
+  return relations.map((relation, i) => {
+    const row = rows[i];
+    if (!row?.found) return new RelationError('not_found', `${qualifiedName(relation)} does not exist`);
+    if (!row.granted) return notGranted(relation, `Permission denied for ${qualifiedName(relation)}`);
+    const columns = row.columns.map((column) => {
+      const type = typeOf(column);
+      return { name: column.name, type: type.name, exportType: column.dimensions > 1 ? 'VARCHAR' : exportTypeOf(type) };
+    });
+    return { columns, primaryKey: row.key ?? undefined, foreignKeys: row.foreignKeys };
+  });
+}
+
+export interface Storage {
+  oid: number | null;
+  isView: boolean;
+  /** An ordinary table with no partitions or heirs, whose every change is a transaction. */
+  isPlain: boolean;
+  pages: number;
+}
+
+const STORAGE = `
+  select c.oid, relkind = 'v' as "isView", coalesce(relpages, 0) as pages,
+    relkind = 'r' and relpersistence = 'p' and not relhassubclass as "isPlain"
+  from ${WANTED} order by position`;
+
+export function readStorage(client: pg.Client, relations: RelationName[]): Promise<Storage[]> {
+  return select<Storage>(client, STORAGE, wanted(relations));
+}
+
+export interface Dependence {
+  /** The rows can change with no transaction on this server. */
+  external: boolean;
+  /** Two reads of one snapshot can differ. */
+  volatile: boolean;
+}
+
+// pg_depend leaves out everything built in, now() and the catalogs too, so this searches each view's stored parse tree.
+// Ids below 16384 are built in. A crash empties an unlogged table. An aggregate is marked immutable whatever it calls.
+// A conversion through text can read the clock, as 'today' does, unless it ends as text (type 25 or 1043).
+const DEPENDENCE = String.raw`
+  with recursive used(oid) as (
+    select $1::oid
+    union
+    select part from used join pg_class c using (oid), lateral (
+      select inhrelid from pg_inherits where inhparent = c.oid
+      union all
+      select id[1]::oid from pg_rewrite, regexp_matches(ev_action::text, ':relid (\d+)', 'g') id
+      where ev_class = c.oid and ev_type = '1' and relkind = 'v'
+    ) parts(part)
+  ), relations as (
+    select oid, relkind, relpersistence from used join pg_class using (oid)
+  ), trees as (
+    select ev_action::text as tree from relations r join pg_rewrite on ev_class = r.oid and ev_type = '1' and relkind = 'v'
+  ), functions as (
+    select p.oid, provolatile, prokind
+    from trees, regexp_matches(tree, ':(?:funcid|opfuncid|aggfnoid|winfnoid) (\d+)', 'g') id, pg_proc p
+    where p.oid = id[1]::oid
+  )
+  select volatile, volatile
+    or exists (select from relations where relpersistence <> 'p' or oid < 16384)
+    or exists (select from functions where provolatile <> 'i' or (prokind = 'a' and oid >= 16384))
+    or exists (
+      select from trees where tree ~ 'SQLVALUEFUNCTION' or (select count(*) from regexp_matches(tree, 'COERCEVIAIO', 'g'))
+        > (select count(*) from regexp_matches(tree, ':resulttype (25|1043) :resultcollid \d+ :coerceformat', 'g'))
+    ) as external
+  from (
+    select exists (select from relations where relkind in ('f', 'S'))
+      or exists (select from functions where provolatile = 'v')
+      or exists (select from trees where tree ~ 'TABLESAMPLECLAUSE')
+  ) found(volatile)`;
+
+/** A read-only session cannot have a condition analyzed, so any call, subquery or word for the present counts. */
+const MAY_LOOK_OUTSIDE =
+  /(?<!\b(?:in|and|or|not))(?<=[\w"])\s*\(|\b(?:select|table|current_|local|now|today|tomorrow|yesterday)/i;
+
+/** What a relation's rows depend on, through nested views, partitions and its `where`. */
+export async function readDependence(client: pg.Client, storage: Storage, where: string | null): Promise<Dependence> {
+  const [found] = storage.isPlain ? [] : await select<Dependence>(client, DEPENDENCE, [storage.oid]);
+  const { external = false, volatile = false } = found ?? {};
+  return { external: external || MAY_LOOK_OUTSIDE.test(where ?? ''), volatile };
+}
+
+// pg_class is read through the snapshot, while the two functions see the present.
+const REPLACED = `
+  select from pg_locks l left join pg_class c on c.oid = l.relation left join pg_namespace n on n.oid = relnamespace
+  where l.pid = pg_backend_pid() and l.locktype = 'relation' and l.relation >= 16384 and (
+    c.oid is null or relfilenode <> pg_relation_filenode(l.relation)
+    or quote_ident(nspname) || '.' || quote_ident(relname) <> (pg_identify_object(c.tableoid, c.oid, 0)).identity
+  )`;
+
+/** Whether a relation that this transaction read was truncated, rewritten or swapped in after its snapshot was taken. */
+export async function readReplacedRelation(client: pg.Client): Promise<boolean> {
+  return (await select(client, REPLACED)).length > 0;
+}

@@ -1,0 +1,114 @@
+import { readFile } from 'node:fs/promises';
+import { resolve } from 'node:path';
+import type { ConnectionOptions } from 'node:tls';
+import pg from 'pg';
+import { TiptoeError, hasCode, messageOf } from '../../src/model/errors.js';
+
+const DEFAULT_CONNECT_TIMEOUT_SECONDS = 30;
+const NO_TLS = 'The server does not support SSL connections';
+
+/** Whether each attempt uses TLS, by sslmode. */
+const ATTEMPTS = new Map([
+  ['disable', [false]],
+  ['allow', [false, true]],
+  ['prefer', [true, false]],
+  ['require', [true]],
+  ['verify-ca', [true]],
+  ['verify-full', [true]],
+]);
+
+/** pg ignores these or reads them otherwise than libpq, so it never sees them. */
+const OWN_PARAMETERS = /^(ssl(mode|rootcert|cert|key|password)?|connect_timeout|application_name)$/;
+
+/** A server as a libpq URL names it. */
+export class Endpoint {
+  /** `user@host:port/database`, with no password. */
+  readonly name: string;
+  /** Zero for none. */
+  readonly connectTimeoutMs: number;
+  readonly #connectionString: string;
+  readonly #parameters: URLSearchParams;
+  readonly #projectDir: string;
+  readonly #sslMode: string;
+  readonly #attempts: boolean[];
+
+  constructor(url: string, projectDir: string) {
+    const [base, ...query] = url.split('?');
+    this.#parameters = new URLSearchParams(query.join('?'));
+    this.#projectDir = projectDir;
+    const others = new URLSearchParams([...this.#parameters].filter(([name]) => !OWN_PARAMETERS.test(name)));
+    this.#connectionString = `${base ?? ''}?${others.toString()}`;
+    const { user = '', host, port, database = '' } = parseAddress(this.#connectionString);
+    this.name = `${user}@${host}:${port}/${database}`;
+
+    const usualMode = this.#parameters.get('ssl') === 'true' ? 'require' : 'prefer';
+    const impliedMode = this.#parameter('sslrootcert') === 'system' ? 'verify-full' : usualMode;
+    this.#sslMode = this.#parameter('sslmode')?.toLowerCase() ?? impliedMode;
+    const attempts = ATTEMPTS.get(this.#sslMode);
+    if (!attempts) throw badUrl(`sslmode must be one of ${[...ATTEMPTS.keys()].join(', ')}`);
+    this.#attempts = host.startsWith('/') ? [false] : attempts;
+
+    const seconds = Number(this.#parameter('connect_timeout') ?? DEFAULT_CONNECT_TIMEOUT_SECONDS);
+    if (!Number.isInteger(seconds)) throw badUrl('connect_timeout must be a whole number of seconds');
+    this.connectTimeoutMs = Math.max(seconds, 0) * 1000;
+  }
+
+  async connect(): Promise<pg.Client> {
+    let failure: unknown;
+    for (const usesTls of this.#attempts) {
+      const client = new pg.Client({
+        connectionString: this.#connectionString,
+        ssl: usesTls && (await this.#tlsOptions()),
+        application_name: 'tiptoe',
+        connectionTimeoutMillis: this.connectTimeoutMs,
+        keepAlive: true,
+        keepAliveInitialDelayMillis: 30_000,
+      });
+      // A broken connection also fails its statement, or the next one, and is dealt with there.
+      client.on('error', () => undefined);
+      try {
+        return await client.connect();
+      } catch (error) {
+        void client.end();
+        if (failure === undefined || messageOf(error) !== NO_TLS) failure = error;
+        // 28000: pg_hba.conf may admit the other kind of connection.
+        if (messageOf(error) !== NO_TLS && !hasCode(error, '28000')) break;
+      }
+    }
+    throw failure;
+  }
+
+  #parameter(name: string): string | undefined {
+    return [this.#parameters.get(name), process.env[`PG${name.toUpperCase()}`]].find(Boolean) ?? undefined;
+  }
+
+  /** Read for every connection, so that a daemon picks up a renewed certificate. */
+  async #tlsOptions(): Promise<ConnectionOptions> {
+    const read = async (name: string) => {
+      const path = this.#parameter(name);
+      if (path === undefined || path === 'system') return undefined;
+      return readFile(resolve(this.#projectDir, path)).catch((error: unknown) => {
+        throw badUrl(`${name} cannot be read: ${messageOf(error)}`);
+      });
+    };
+    const [ca, cert, key] = await Promise.all(['sslrootcert', 'sslcert', 'sslkey'].map(read));
+    const files = { ca, cert, key, passphrase: this.#parameter('sslpassword') };
+    if (this.#sslMode === 'verify-full' || this.#parameter('sslrootcert') === 'system') return files;
+    // Anyone can get a certificate from a public authority, so without the host's name it would prove nothing.
+    if (this.#sslMode === 'verify-ca' && !ca) throw badUrl('sslmode=verify-ca needs sslrootcert');
+    return { ...files, rejectUnauthorized: ca !== undefined, checkServerIdentity: () => undefined };
+  }
+}
+
+/** A client that never connects knows the address, with the defaults from PGHOST and its kin. */
+function parseAddress(connectionString: string): pg.Client {
+  try {
+    return new pg.Client({ connectionString, ssl: true });
+  } catch {
+    throw badUrl('it cannot be parsed. Percent-encode any @, /, ? or # in the password');
+  }
+}
+
+function badUrl(problem: string): TiptoeError {
+  return new TiptoeError('bad_config', `The Postgres url is wrong: ${problem}`);
+}

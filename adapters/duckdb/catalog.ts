@@ -27,14 +27,19 @@ interface Constraint {
   toColumns: string[];
 }
 
+/** Leaves out nested schemas, whose last name alone could be taken for another schema's. */
 const LISTING_SQL = `
   SELECT to_json({database: database_name, schema: schema_name, name: name, oid: oid, kind: kind, rows: size, definition: sql})
   FROM (
-    SELECT database_name, schema_name, table_name, table_oid, 'table', estimated_size, if(contains(sql, ' GENERATED ALWAYS '), sql, NULL)
+    SELECT database_name, schema_oid, schema_name, table_name, table_oid, 'table', estimated_size,
+      if(contains(sql, ' GENERATED ALWAYS '), sql, NULL)
     FROM system.main.duckdb_tables()
-    UNION ALL SELECT database_name, schema_name, view_name, view_oid, 'view', NULL, sql FROM system.main.duckdb_views() WHERE NOT internal
-  ) AS found(database_name, schema_name, name, oid, kind, size, sql)
-  WHERE database_name = current_database() ORDER BY schema_name, name`;
+    UNION ALL SELECT database_name, schema_oid, schema_name, view_name, view_oid, 'view', NULL, sql
+    FROM system.main.duckdb_views() WHERE NOT internal
+  ) AS found(database_name, schema_oid, schema_name, name, oid, kind, size, sql)
+  WHERE database_name = current_database()
+    AND schema_oid NOT IN (SELECT oid FROM system.main.duckdb_schemas() WHERE parent_schema IS NOT NULL)
+  ORDER BY schema_name, name`;
 
 const COLUMNS_SQL = `
   SELECT json_array(table_oid, list(json_array(column_name, data_type) ORDER BY column_index))

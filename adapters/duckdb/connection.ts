@@ -124,7 +124,7 @@ export class Snapshot {
     return connection;
   }
 
-  private explain(cause: unknown): TiptoeError {
+  explain(cause: unknown): TiptoeError {
     const { path, opened } = this.place;
     // The statement that DuckDB quotes is ours, and would tell the user nothing.
     const problem = messageOf(cause)
@@ -137,7 +137,8 @@ export class Snapshot {
 
 function hintFor(error: unknown): string | undefined {
   const message = messageOf(error);
-  if (/No space left|quota exceeded|max_temp_directory_size/.test(message)) return 'Free some disk space.';
+  if (/No space left|quota exceeded|File too large|max_temp_directory_size/i.test(message))
+    return 'Free some disk space.';
   if (message.includes('Out of Memory')) return `Raise the target's memory_limit, which is ${MEMORY_LIMIT} by default.`;
   return undefined;
 }

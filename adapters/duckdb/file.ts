@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import { type BigIntStats, fstatSync, readdirSync } from 'node:fs';
 import { open, realpath, stat } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { TiptoeError, hasCode, messageOf } from '../../src/model/errors.js';
@@ -55,7 +56,7 @@ export async function findFile(path: string): Promise<DatabaseFile> {
     const stats = await stat(file, { bigint: true });
     if (!stats.isFile()) throw notADatabase(path, stats.isDirectory() ? 'it is a folder' : 'it is not a regular file');
     // DuckDB 2 writes the WAL beside a link's target; a writer that does not resolve links puts it beside the link.
-    const bases = [...new Set([path, file])];
+    const bases = [...new Set([join(await realpath(dirname(path)), basename(path)), file])];
     return {
       file,
       stats,

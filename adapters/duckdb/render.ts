@@ -57,7 +57,7 @@ function valueSql(type: DataType, sql: string, depth: number): string {
   const unlessNull = (value: string) => `CASE WHEN ${sql} IS NOT NULL THEN ${value} END`;
   switch (type.kind) {
     case 'scalar':
-      return scalarSql(type.name, sql);
+      return scalarSql(type, sql);
     case 'list': {
       const rendered = valueSql(type.item, item, depth + 1);
       return rendered === item ? sql : `list_transform(${sql}, lambda ${item}: ${rendered})`;
@@ -78,7 +78,7 @@ function valueSql(type: DataType, sql: string, depth: number): string {
   }
 }
 
-function scalarSql(name: string, sql: string): string {
+function scalarSql({ name, text: typeText }: { name: string; text: string }, sql: string): string {
   if (JSON_NATIVE.test(name)) return sql;
   const text = `${sql}::VARCHAR`;
   switch (name) {
@@ -87,6 +87,9 @@ function scalarSql(name: string, sql: string): string {
     case 'FLOAT':
       // The short form, 0.1 and not 0.10000000149011612, wherever it survives being parsed as a double first.
       return floatSql(sql, `if(try_cast(${text}::DOUBLE AS FLOAT) = ${sql}, ${text}::DOUBLE, ${sql}::DOUBLE)`);
+    case 'DECIMAL':
+      // DuckDB writes .5 for a type with no digit before the point.
+      return /\((\d+),\1\)/.test(typeText) ? `replace(${text}, '.', '0.')` : text;
     case 'DATE':
       return `replace(${text}, '(BC)', 'BC')`;
     case 'TIMESTAMP':

@@ -42,7 +42,7 @@ export function sinceSql(cursor: Field, { watermark, overlapMs }: NonNullable<Sc
   const { name, text } = cursorType(cursor);
   const mark = `${literal(watermark)}::${text}`;
   // Going by way of TIMESTAMP may round up or overflow, and then the watermark itself is the bound.
-  const earlier = `try((${mark}::TIMESTAMP - to_milliseconds(${overlapMs}))::VARCHAR::${text})`;
+  const earlier = `try((${literal(watermark)}::TIMESTAMP - to_milliseconds(${overlapMs}))::VARCHAR::${text})`;
   return `(${cursor.sql} IS NULL OR ${cursor.sql} >= ${TEMPORAL.test(name) ? `least(${mark}, ${earlier})` : mark})`;
 }
 

@@ -1,19 +1,27 @@
+import { writeFile } from 'node:fs/promises';
 import { chunks, sumOf } from '../../src/model/collections.js';
 import { asError } from '../../src/model/errors.js';
 import { quoteText } from '../../src/model/sql.js';
 import type { ChangeToken, ScanRequest, ScanResult, Selection } from '../../src/source/adapter.js';
 import { bisect } from '../../src/source/bisect.js';
-import type { BucketScanRequest, TokenRequest } from '../../src/source/capabilities.js';
+import type { BucketChecksum, BucketScanRequest, TokenRequest } from '../../src/source/capabilities.js';
 import { type Catalog, type Entry, isStatementFailure } from './catalog.js';
 import type { Session, Snapshot } from './connection.js';
 import { ExternalFinder } from './external.js';
 import { idSql, imageSql } from './render.js';
 import { type Rows, rowsOf, sinceSql } from './rows.js';
-import { type Summary, bucketSql, checksumsOf, keyHashSql, summarySql, tokenOf } from './tokens.js';
+import { type Summary, bucketSql, checksumsOf, keyHashSql, summaryFieldsSql, summarySql, tokenOf } from './tokens.js';
 
 const TOKENS_PER_STATEMENT = 50;
 const MAX_KEPT_CHECKSUM_CHARS = 2 ** 25;
 const FROZEN_TABLE = 'temp.main."tiptoe frozen rows"';
+const SMALL_TABLE_ROWS = 500;
+const SMALL_LINE_BYTES = 8192;
+const SPOOL_FORMAT = `FORMAT csv, DELIMITER '\t', QUOTE '', ESCAPE '', HEADER false, COMPRESSION none,
+  USE_TMP_FILE false, PRESERVE_ORDER false`;
+
+type AnyScanRequest = ScanRequest & Partial<BucketScanRequest>;
+type ScanOutcome = ScanResult & { checksums: BucketChecksum[] };
 
 interface Plan {
   rows: Rows;
@@ -83,9 +91,14 @@ export class Scanner {
     return answers;
   }
 
-  async scan(request: ScanRequest & Partial<BucketScanRequest>, spoolPath: string) {
+  async scan(request: AnyScanRequest, spoolPath: string): Promise<ScanOutcome> {
     request.signal.throwIfAborted();
     const plan = await this.plan(request);
+    const isSmall = (this.entryOf(request).rows ?? Infinity) <= SMALL_TABLE_ROWS;
+    if (isSmall && plan.repeatable && !request.since && !request.bucketCount) {
+      const outcome = await this.spoolSmall(plan, request, spoolPath);
+      if (outcome) return outcome;
+    }
     return this.snapshot.session(async (session) => {
       if (plan.repeatable) return this.spool(session, plan, request, spoolPath);
       // Token, checksums and spool must describe the same rows, so the query runs once.
@@ -109,29 +122,41 @@ export class Scanner {
     return sumOf(counts, (count) => count);
   }
 
-  private async spool(session: Session, plan: Plan, request: ScanRequest & Partial<BucketScanRequest>, path: string) {
-    const { from, fields, key, cursor } = plan.rows;
-    const sql = summarySql(plan.rows, request.bucketCount ?? null, this.snapshot.takenAt);
+  private async spool(session: Session, { rows, external }: Plan, request: AnyScanRequest, path: string) {
+    const sql = summarySql(rows, request.bucketCount ?? null, this.snapshot.takenAt);
     const summary = this.summaries.get(sql) ?? ((await session.read<Summary>(sql))[0] as Summary);
     const checksums = checksumsOf(summary);
     const chosen = request.choose?.(checksums) ?? null;
 
-    const filters = request.since && cursor ? [sinceSql(cursor, request.since)] : [];
+    const filters = request.since && rows.cursor ? [sinceSql(rows.cursor, request.since)] : [];
     if (chosen && request.bucketCount) {
       // As one text, since a list of thousands of literals takes longer to plan than to run.
-      filters.push(`${bucketSql(key, request.bucketCount)} IN (SELECT unnest('[${chosen.join()}]'::INTEGER[]))`);
+      filters.push(`${bucketSql(rows.key, request.bucketCount)} IN (SELECT unnest('[${chosen.join()}]'::INTEGER[]))`);
     }
-    const line = `${idSql(key)}, ${imageSql(fields)}, ${request.keyHashes ? keyHashSql(key) : "''"}`;
+    const where = filters.length > 0 ? `WHERE ${filters.join(' AND ')}` : '';
     const written = await session.run(
-      `COPY (SELECT ${line} FROM ${from} ${filters.length > 0 ? `WHERE ${filters.join(' AND ')}` : ''}) TO ${quoteText(path)}
-       (FORMAT csv, DELIMITER '\t', QUOTE '', ESCAPE '', HEADER false, COMPRESSION none, USE_TMP_FILE false, PRESERVE_ORDER false)`,
+      `COPY (SELECT ${lineParts(rows, request).join(', ')} FROM ${rows.from} ${where}) TO ${quoteText(path)} (${SPOOL_FORMAT})`,
     );
-    const result: ScanResult = {
-      rows: filters.length > 0 ? written : summary.rows,
+    return {
+      rows: where ? written : summary.rows,
       watermark: summary.watermark,
-      token: tokenOf(summary, plan.external),
+      token: tokenOf(summary, external),
+      checksums,
     };
-    return { ...result, checksums };
+  }
+
+  /** Planning is most of a small table's cost, so one statement gives its token and its lines. Null if a line is too long. */
+  private async spoolSmall({ rows }: Plan, request: ScanRequest, path: string): Promise<ScanOutcome | null> {
+    const [summary] = await this.snapshot.read<Summary & { text: string | null; whole: boolean | null }>(
+      `SELECT json_object(${summaryFieldsSql(rows, this.snapshot.takenAt)}, 'whole', bool_and(short),
+         'text', string_agg(CASE WHEN short THEN line END, ''))
+       FROM (SELECT *, strlen(line) <= ${SMALL_LINE_BYTES} AS short
+         FROM (SELECT *, concat(${lineParts(rows, request).join(", '\t', ")}, '\n') AS line FROM ${rows.from}))`,
+      request.signal,
+    );
+    if (!summary || summary.whole === false) return null;
+    await writeFile(path, summary.text ?? '').catch((error: unknown) => Promise.reject(this.snapshot.explain(error)));
+    return { rows: summary.rows, watermark: summary.watermark, token: tokenOf(summary, false), checksums: [] };
   }
 
   private async plan(selection: Selection): Promise<Plan> {
@@ -153,4 +178,8 @@ export class Scanner {
     this.keptChecksumChars += chars;
     this.summaries.set(sql, summary);
   }
+}
+
+function lineParts({ fields, key }: Rows, { keyHashes }: ScanRequest): string[] {
+  return [idSql(key), imageSql(fields), keyHashes ? keyHashSql(key) : "''"];
 }

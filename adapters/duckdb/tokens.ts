@@ -16,18 +16,21 @@ export interface Summary {
   sum: string;
   watermark: string | null;
   /** `bucket:rows:checksum` joined by spaces, which takes a fraction of the memory of objects. */
-  buckets: string | null;
+  buckets?: string | null;
+}
+
+/** An aggregate for each field of a `Summary` without buckets, as arguments of `json_object`. */
+export function summaryFieldsSql({ fields, cursor }: Rows, clock: Date): string {
+  return `'rows', count(*), 'sum', sum(${hashSql(fields)})::VARCHAR, 'watermark', ${watermarkSql(cursor, clock)}::VARCHAR`;
 }
 
 /** A query for one `Summary`, as JSON. */
 export function summarySql(rows: Rows, bucketCount: number | null, clock: Date): string {
-  const totals = `count(*) AS n, sum(${hashSql(rows.fields)}) AS total, ${watermarkSql(rows.cursor, clock)} AS mark FROM ${rows.from}`;
-  if (bucketCount === null) {
-    return `SELECT to_json({rows: n, sum: total::VARCHAR, watermark: mark::VARCHAR, buckets: NULL}) FROM (SELECT ${totals})`;
-  }
+  if (bucketCount === null) return `SELECT json_object(${summaryFieldsSql(rows, clock)}) FROM ${rows.from}`;
+  const totals = `count(*) AS n, sum(${hashSql(rows.fields)}) AS total, ${watermarkSql(rows.cursor, clock)} AS mark`;
   return `SELECT to_json({rows: coalesce(sum(n), 0), sum: sum(total)::VARCHAR, watermark: max(mark)::VARCHAR,
       buckets: string_agg(concat(bucket, ':', n, ':', (total & ${LOW_64_BITS})::UBIGINT), ' ')})
-    FROM (SELECT ${bucketSql(rows.key, bucketCount)} AS bucket, ${totals} GROUP BY bucket)`;
+    FROM (SELECT ${bucketSql(rows.key, bucketCount)} AS bucket, ${totals} FROM ${rows.from} GROUP BY bucket)`;
 }
 
 export function tokenOf({ rows, sum }: Summary, external: boolean): ChangeToken {

@@ -1,0 +1,108 @@
+import { DuckDBInstance } from '@duckdb/node-api';
+import pLimit from 'p-limit';
+import { alter, changeGrant, use } from './alter.js';
+import { Catalog } from './catalog.js';
+import { create, drop } from './create.js';
+import { select, write } from './data.js';
+import { asSqlError, SqlError } from './errors.js';
+import { is, Reader } from './lexer.js';
+import { done } from './results.js';
+import { describe, show } from './show.js';
+import { snowflakeName } from './translate.js';
+import { typeOfResult } from './types.js';
+import { Warehouse } from './warehouse.js';
+
+const accepted = () => undefined;
+
+/** Statements that touch metadata alone, and so need no warehouse. CREATE TABLE AS asks for one itself. */
+const METADATA = {
+  SHOW: show,
+  DESCRIBE: describe,
+  DESC: describe,
+  USE: use,
+  CREATE: create,
+  ALTER: alter,
+  DROP: drop,
+  GRANT: changeGrant('delete'),
+  REVOKE: changeGrant('add'),
+  COMMENT: accepted,
+  BEGIN: accepted,
+  COMMIT: accepted,
+};
+
+/** One Snowflake account: its catalog, its warehouses and the DuckDB that holds its rows. */
+export class Account {
+  catalog = new Catalog();
+  policies = [];
+  #inTurn = pLimit(1);
+  #names = 0;
+  #lastStampMs = 0;
+
+  static async open(now) {
+    const instance = await DuckDBInstance.create(':memory:', { autoinstall_known_extensions: 'false' });
+    const connection = await instance.connect();
+    await connection.run("SET TimeZone = 'UTC'; SET enable_external_access = false");
+    const warehouses = new Map(['SYNC_WH', 'LOAD_WH'].map((name) => [name, new Warehouse(name, now)]));
+    return Object.assign(new Account(), { instance, connection, now, warehouses });
+  }
+
+  execute(nodes, session, statement) {
+    return this.#inTurn(async () => {
+      const reader = new Reader(nodes);
+      try {
+        const verb = reader.accept(...Object.keys(METADATA));
+        if (verb) return (await METADATA[verb](reader, this, session, statement)) ?? done();
+        if (is(nodes[0], 'INSERT', 'UPDATE', 'DELETE', 'MERGE', 'TRUNCATE')) {
+          return await write(reader, this, session, statement);
+        }
+        if (!is(nodes[0], 'SELECT', 'WITH', 'CALL') && !nodes[0]?.items) reader.fail();
+        return await select(nodes, this, session, statement);
+      } catch (error) {
+        throw asSqlError(error);
+      }
+    });
+  }
+
+  useWarehouse(session, statement) {
+    const warehouse = this.warehouses.get(session.warehouse);
+    if (!warehouse) throw new SqlError('000606', '57P03', 'No active warehouse selected in the current session.');
+    warehouse.use(statement.sql);
+    statement.warehouse = warehouse.name;
+  }
+
+  /** Gives the columns of DuckDB SQL without running it, so that a mistake resumes nothing. */
+  async compile(sql) {
+    const prepared = await this.connection.prepare(sql);
+    const columns = Array.from({ length: prepared.columnCount }, (_, i) => ({
+      name: snowflakeName(prepared.columnName(i)),
+      ...typeOfResult(prepared.columnType(i)),
+    }));
+    prepared.destroySync();
+    return columns;
+  }
+
+  run(sql) {
+    return this.connection.run(sql);
+  }
+
+  async forgetHistory(table, keep) {
+    for (const { storage } of table.history.splice(keep)) await this.run(`DROP TABLE ${storage}`);
+  }
+
+  nextName(prefix) {
+    return `${prefix}${++this.#names}`;
+  }
+
+  /** The time, but never the same twice, even while the clock stands still. */
+  stamp() {
+    this.#lastStampMs = Math.max(this.#lastStampMs + 1, Math.floor(this.now()));
+    return this.#lastStampMs;
+  }
+
+  close() {
+    return this.#inTurn(() => {
+      this.connection.closeSync();
+      this.instance.closeSync();
+    });
+  }
+}

@@ -1,0 +1,196 @@
+import { childrenOf, relationsIn } from './catalog.js';
+import { SqlError, unsupported } from './errors.js';
+import { INTEGER, resultOf } from './results.js';
+
+const CAP = 10_000;
+const INSTANT = { type: 'TIMESTAMP_LTZ', precision: 0, scale: 3 };
+const TYPES = {
+  created_on: INSTANT,
+  resumed_on: INSTANT,
+  ...Object.fromEntries(
+    ['rows', 'bytes', 'key_sequence', 'running', 'queued', 'auto_suspend'].map((n) => [n, INTEGER]),
+  ),
+};
+
+const place = (relation, prefix = '') => ({
+  [`${prefix}database_name`]: relation.parent.parent.name,
+  [`${prefix}schema_name`]: relation.parent.name,
+  [`${prefix}table_name`]: relation.name,
+});
+const named = (node) => ({ created_on: new Date(node.createdMs), name: node.name, comment: node.comment ?? '' });
+const flag = (value) => (value ? 'Y' : 'N');
+
+const relationRow = (relation) => ({
+  ...named(relation),
+  ...place(relation),
+  kind: relation.kind,
+  rows: relation.rows,
+  bytes: relation.rows * 64,
+  owner: 'SYSADMIN',
+  retention_time: relation.retentionDays,
+  change_tracking: 'OFF',
+  ...Object.fromEntries(
+    ['external', 'event', 'hybrid', 'iceberg', 'dynamic'].map((kind) => [
+      `is_${kind}`,
+      flag(relation.traits.includes(kind.toUpperCase())),
+    ]),
+  ),
+  is_secure: relation.traits.includes('SECURE'),
+  is_materialized: relation.traits.includes('MATERIALIZED'),
+});
+
+const columnRows = (relation) =>
+  relation.columns.map(({ name, type, precision, scale, length, nullable = true }) => ({
+    ...place(relation),
+    column_name: name,
+    data_type: JSON.stringify({ type, precision, scale, length, nullable }),
+    'null?': nullable,
+    kind: 'COLUMN',
+  }));
+
+const primaryKeyRows = (relation) =>
+  relation.primaryKey
+    .map((column, i) => ({ ...named(relation), ...place(relation), column_name: column.name, key_sequence: i + 1 }))
+    .sort((a, b) => (a.column_name < b.column_name ? -1 : 1));
+
+const foreignKeyRows = (relation) =>
+  relation.foreignKeys
+    .filter(({ to }) => to.parent.children.get(to.name) === to)
+    .flatMap(({ name, columns, to, toColumns }) =>
+      columns.map((column, i) => ({
+        ...named(relation),
+        ...place(to, 'pk_'),
+        ...place(relation, 'fk_'),
+        pk_column_name: toColumns[i].name,
+        fk_column_name: column.name,
+        key_sequence: i + 1,
+        fk_name: name,
+      })),
+    );
+
+const warehouseRow = (warehouse, session) => ({
+  ...named(warehouse),
+  state: warehouse.state,
+  type: 'STANDARD',
+  size: warehouse.size,
+  running: 0,
+  queued: 0,
+  is_current: flag(warehouse.name === session.warehouse),
+  auto_suspend: warehouse.autoSuspendSeconds,
+  auto_resume: warehouse.autoResume,
+  resumed_on: new Date(warehouse.resumes.at(-1)?.atMs ?? warehouse.createdMs),
+  resource_monitor: 'null',
+  generation: '1',
+});
+
+const RELATION = 'created_on name database_name schema_name kind comment cluster_by rows bytes owner retention_time';
+const policies = (kind) => ({
+  names: 'created_on name kind',
+  rows: ({ account }) => account.policies.filter((policy) => policy.kind === kind).map((p) => ({ ...named(p), kind })),
+});
+
+/** Past the cap, a listing that `refuses` is an error unless it has a LIMIT. Any other is cut without a word. */
+const LISTINGS = {
+  DATABASES: { names: 'created_on name comment', pages: true, rows: ({ scope }) => childrenOf(scope).map(named) },
+  SCHEMAS: {
+    names: 'created_on name database_name comment',
+    pages: true,
+    refuses: true,
+    rows: ({ scope, account }) =>
+      (scope === account.catalog ? childrenOf(scope) : [scope.parent.parent ? scope.parent : scope]).flatMap(
+        (database) => childrenOf(database).map((schema) => ({ ...named(schema), database_name: database.name })),
+      ),
+  },
+  TABLES: {
+    names: `${RELATION} change_tracking is_external is_event is_hybrid is_iceberg is_dynamic`,
+    pages: true,
+    refuses: true,
+    rows: ({ relations }) => relations.filter(({ query }) => !query).map(relationRow),
+  },
+  VIEWS: {
+    names: 'created_on name database_name schema_name owner comment is_secure is_materialized change_tracking',
+    pages: true,
+    refuses: true,
+    rows: ({ relations }) => relations.filter(({ query }) => query).map(relationRow),
+  },
+  OBJECTS: {
+    names: `${RELATION} is_hybrid is_dynamic is_iceberg`,
+    pages: true,
+    rows: ({ relations }) => relations.map((r) => ({ ...relationRow(r), kind: r.query ? 'VIEW' : 'TABLE' })),
+  },
+  COLUMNS: {
+    names: 'table_name schema_name column_name data_type null? default kind expression comment database_name',
+    rows: ({ relations }) => relations.flatMap(columnRows),
+  },
+  'PRIMARY KEYS': {
+    names: 'created_on database_name schema_name table_name column_name key_sequence constraint_name comment',
+    rows: ({ relations }) => relations.flatMap(primaryKeyRows),
+  },
+  'IMPORTED KEYS': {
+    names: `created_on ${'_database_name _schema_name _table_name _column_name'.replace(/\S+/g, 'pk$& fk$&')} key_sequence fk_name`,
+    rows: ({ relations }) => relations.flatMap(foreignKeyRows),
+  },
+  WAREHOUSES: {
+    names:
+      'name state type size running queued is_current auto_suspend auto_resume resumed_on resource_monitor generation',
+    rows: ({ account, session }) => [...account.warehouses.values()].map((w) => warehouseRow(w, session)),
+  },
+  'MASKING POLICIES': policies('MASKING POLICY'),
+  'ROW ACCESS POLICIES': policies('ROW ACCESS POLICY'),
+};
+
+function readScope(reader, { catalog }, session, what) {
+  if (what === 'DATABASES' || what === 'WAREHOUSES') return catalog;
+  if (!reader.accept('IN')) {
+    const database = catalog.children.get(session.database);
+    return database?.children.get(session.schema) ?? database ?? catalog;
+  }
+  const word = reader.accept('ACCOUNT', 'DATABASE', 'SCHEMA', 'TABLE', 'VIEW');
+  if (word === 'ACCOUNT') return catalog;
+  const depth = { DATABASE: 1, SCHEMA: 2, TABLE: 3, VIEW: 3 }[word] ?? { SCHEMAS: 1, COLUMNS: 3 }[what] ?? 2;
+  const path = reader.done ? [] : reader.path();
+  return depth === 3 ? catalog.relation(path, session) : catalog.find(catalog.qualify(path, session, depth));
+}
+
+function likeMatcher(pattern) {
+  const source = pattern.replace(/[^\w%]/gu, (char) => `\\u{${char.codePointAt(0).toString(16)}}`);
+  return new RegExp(`^${source.replaceAll('_', '.').replaceAll('%', '.*')}$`, 'isu');
+}
+
+export function show(reader, account, session) {
+  reader.accept('TERSE');
+  const what = reader.accept(...Object.keys(LISTINGS));
+  if (!what) throw unsupported(`SHOW ${reader.peek()?.text}`);
+  const { names, rows, pages, refuses } = LISTINGS[what];
+  const like = likeMatcher(reader.accept('LIKE') ? reader.string() : '%');
+  const scope = readScope(reader, account, session, what);
+  const prefix = pages && reader.accept('STARTS WITH') ? reader.string() : '';
+  const limit = pages && reader.accept('LIMIT') ? Number(reader.next().text) : undefined;
+  const after = limit && reader.accept('FROM') ? reader.string() : '';
+  if (!reader.done) reader.fail();
+  const relations = relationsIn(scope).filter(({ revokedFrom }) => !revokedFrom.has(session.role));
+  const found = rows({ account, session, scope, relations }).filter((row) => {
+    const name = row.column_name ?? row.name;
+    return like.test(name) && name.startsWith(prefix) && name > after;
+  });
+  if (limit > CAP || (refuses && !limit && found.length > CAP)) {
+    throw new SqlError('090153', '22000', `The result set size exceeded the max number of rows(${CAP}) for SHOW.`);
+  }
+  return resultOf(names.split(' '), found.slice(0, limit ?? CAP), TYPES);
+}
+
+export function describe(reader, { catalog }, session) {
+  reader.expect('TABLE', 'VIEW');
+  const { columns, primaryKey } = catalog.relation(reader.path(), session);
+  const rows = columns.map((column) => ({
+    name: column.name,
+    type:
+      { FIXED: `NUMBER(${column.precision},${column.scale})`, REAL: 'FLOAT', TEXT: `VARCHAR(${column.length})` }[
+        column.type
+      ] ?? column.type,
+    kind: 'COLUMN',
+    'null?': flag(column.nullable ?? true),
+    'primary key': flag(primaryKey.includes(column)),
+  }));
+  return resultOf(['name', 'type', 'kind', 'null?', 'default', 'primary key', 'policy name'], rows);
+}

@@ -43,6 +43,16 @@ test('checksums, token and rows come from one snapshot', async () => {
   expect((await probe.scan(selection)).token).not.toEqual(before.token);
 });
 
+test('a table read by parallel workers arrives whole, and agrees with its checksums', async () => {
+  const { database, probe } = await seeded(`
+    create table t with (parallel_workers = 2) as select g as id, md5(g::text) as v from generate_series(1, 20000) g`);
+  await database.exec(`alter role ${database.reader} set parallel_setup_cost = 0`);
+  const selection = await probe.select('t');
+  const { ids, token } = await probe.scan(selection, { bucketCount: 256 });
+  expect(new Set(ids).size).toBe(20000);
+  expect([token]).toEqual(await probe.tokens(selection));
+});
+
 test('rows that differ from read to read get no token, and checksums that match nothing', async () => {
   const { probe } = await seeded('create view w as select 1 as id, random()');
   const { rows, token, checksums } = await probe.scan(await probe.select('w'), { bucketCount: 2 });

@@ -15,10 +15,8 @@ import { contentToken, digestOf } from './tokens.js';
 import type { TypeCatalog } from './types.js';
 
 const ATTEMPTS = 3;
-
-// The planner expects a bucket per row, so it would sort the table; and it underrates rendering, so it would use no
-// workers. A view keeps the plan that its author knows.
-const TABLE_PLAN = 'set local enable_sort = off; set local parallel_tuple_cost = 0';
+/** A bucket's sums take about a quarter of a kilobyte while they are made. */
+const WORK_MEM_KB = { perBucket: 0.25, least: 4096, most: 65_536 };
 
 type Request = ScanRequest & Partial<Pick<BucketScanRequest, 'bucketCount' | 'choose'>>;
 type Result = ScanResult & { checksums: BucketChecksum[] };
@@ -53,7 +51,8 @@ async function scanSnapshot(client: pg.Client, types: TypeCatalog, request: Requ
   if (!open || !storage) throw columnsChanged(request.relation);
   await checkWhere(client, request);
   const { external, volatile } = await readDependence(client, storage, request.where);
-  if (!storage.isView) await client.query(TABLE_PLAN);
+  // A view keeps the plan that its author knows.
+  if (!storage.isView) await steerPlanner(client, request.bucketCount);
 
   const summary = await summarize(client, open, request.bucketCount);
   const chosen = request.choose?.(summary.checksums) ?? null;
@@ -86,6 +85,15 @@ async function lockBeforeSnapshot(client: pg.Client, { relation }: Selection): P
     await client.query('rollback to locking; release locking');
     return false;
   }
+}
+
+/** Left alone, it expects a bucket per row and sorts the table, and it underrates rendering and uses no workers. */
+async function steerPlanner(client: pg.Client, bucketCount = 0): Promise<void> {
+  const { perBucket, least, most } = WORK_MEM_KB;
+  const workMemKb = Math.min(Math.max(bucketCount * perBucket, least), most);
+  await client.query(
+    `set local enable_sort = off; set local parallel_tuple_cost = 0; set local work_mem = ${workMemKb}`,
+  );
 }
 
 const keyOf = ({ key, fields }: OpenSelection) => key.flatMap((name) => fields.filter((field) => field.name === name));

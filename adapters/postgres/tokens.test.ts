@@ -111,6 +111,14 @@ test('the source token stands while idle, and moves with a late commit, a grant 
   expect(new Set(tokens).size).toBe(5);
 });
 
+test('the source token moves when the server recovers from a crashed backend, which may have lost commits', async () => {
+  const cluster = await privateCluster(STILL);
+  const { probe, begin } = await seeded('checkpoint', { cluster });
+  const before = await probe.sourceToken();
+  process.kill((await begin('')).processID, 'SIGKILL');
+  await expect.poll(() => probe.sourceToken().catch(() => before)).not.toBe(before);
+});
+
 test('two servers that went on from one backup have different source tokens at the same transaction', async () => {
   const primary = await privateCluster(STILL);
   const restored = await privateCluster({ ...STILL, replicaOf: primary });

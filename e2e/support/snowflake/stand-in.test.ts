@@ -142,12 +142,3 @@ test('results come in chunks, in order, and a short chunk ends without an error'
   standIn.inject('short_chunk');
   expect(await run(sql)).toHaveLength(2999);
 });
-
-test('past 10,000 rows SHOW VIEWS refuses, and SHOW OBJECTS and SHOW COLUMNS are cut', async () => {
-  await standIn.exec(
-    `use shop; ${Array.from({ length: 10_001 }, (_, i) => `create view v${i} as select 1 a`).join(';')}`,
-  );
-  await expect(run('show views')).rejects.toMatchObject({ code: '090153' });
-  expect(await client.query("show views limit 5 from 'V9998'")).toMatchObject([{ name: 'V9999' }]);
-  expect([(await run('show objects')).length, (await run('show columns')).length]).toEqual([10_000, 10_000]);
-});

@@ -1,0 +1,99 @@
+import { TiptoeError } from '../../src/model/errors.js';
+import { findByName } from '../../src/model/names.js';
+import type { RelationName } from '../../src/model/relation.js';
+import type { Relation } from '../../src/source/adapter.js';
+import { enumerate } from '../../src/source/enumerate.js';
+import type { Connection, Row } from './connection.js';
+import { showAll, showBySchema, textOf, unlessGone } from './show.js';
+import { literal, qualified } from './sql.js';
+
+/** Kinds of table whose rows can change other than by DML, or whose token nobody has tested. */
+const UNUSUAL_KINDS = ['is_external', 'is_event', 'is_hybrid', 'is_iceberg', 'is_dynamic', 'is_interactive'];
+
+export interface Entry {
+  relation: Relation;
+  createdMs: number;
+  /** An ordinary table: its token can be trusted. */
+  isPlain: boolean;
+}
+
+const isTrue = (value: unknown) => /^(y|true)$/i.test(String(value));
+
+function entryOf(row: Row, isView: boolean): Entry {
+  const name = { schema: textOf(row, 'schema_name'), name: textOf(row, 'name') };
+  const rows = /^\d+$/.test(textOf(row, 'rows')) ? Number(row.rows) : undefined;
+  const isCostly = isView && !isTrue(row.is_materialized);
+  return {
+    relation: isCostly ? { ...name, kind: 'view', costly: true } : { ...name, kind: 'table', rows },
+    createdMs: Number(row.created_on),
+    isPlain: !isView && !UNUSUAL_KINDS.some((kind) => isTrue(row[kind])),
+  };
+}
+
+/** Finds relations through SHOW alone, which needs no warehouse. What it lists is remembered for one run. */
+export class Catalog {
+  readonly #connection: Connection;
+  readonly #configuredDatabase: string;
+  #database: string | undefined;
+  readonly #schemas = new Map<string, Map<string, Entry>>();
+
+  constructor(connection: Connection, database: string) {
+    this.#connection = connection;
+    this.#configuredDatabase = database;
+  }
+
+  /** The database's exact name. */
+  async database(): Promise<string> {
+    if (this.#database !== undefined) return this.#database;
+    const wanted = this.#configuredDatabase;
+    const alike = await this.#connection.rows(`SHOW DATABASES LIKE ${literal(wanted.replaceAll('\\', '_'))}`);
+    const found = findByName(alike, wanted, (row) => textOf(row, 'name'));
+    if (found) return (this.#database = textOf(found, 'name'));
+    throw new TiptoeError('bad_config', `The database ${wanted} does not exist or is not granted`, {
+      hint: 'Check database and role, and grant the role USAGE on the database.',
+    });
+  }
+
+  async list(wantsSchema: (schema: string) => boolean): Promise<Relation[]> {
+    const listSchemas = async () => {
+      const show = `SHOW SCHEMAS IN DATABASE ${qualified(await this.database())}`;
+      const rows = await showAll(this.#connection, show).catch((error: unknown) => {
+        this.#database = undefined;
+        throw error;
+      });
+      return rows
+        .map((row) => textOf(row, 'name'))
+        .filter((name) => name !== 'INFORMATION_SCHEMA' && wantsSchema(name));
+    };
+    const entries = await enumerate(listSchemas, (schemas) =>
+      this.#load(schemas, (show) => showAll(this.#connection, show)),
+    );
+    return entries.map(({ relation }) => relation);
+  }
+
+  /** One answer per name, from this run's listing. */
+  async entries(names: RelationName[]): Promise<(Entry | undefined)[]> {
+    const unlisted = [...new Set(names.map(({ schema }) => schema))].filter((schema) => !this.#schemas.has(schema));
+    await this.#load(unlisted, (show) => unlessGone(showAll(this.#connection, show)));
+    return names.map(({ schema, name }) => this.#schemas.get(schema)?.get(name));
+  }
+
+  forget(): void {
+    this.#schemas.clear();
+  }
+
+  async #load(schemas: string[], inSchema: (show: string) => Promise<Row[]>): Promise<Entry[]> {
+    const database = await this.database();
+    const tables = await showBySchema(this.#connection, database, schemas, { what: 'TABLES', inSchema });
+    const views = await showBySchema(this.#connection, database, schemas, { what: 'VIEWS', inSchema });
+    return schemas.flatMap((schema) => {
+      const entries = [
+        ...(tables.get(schema) ?? []).map((row) => entryOf(row, false)),
+        ...(views.get(schema) ?? []).map((row) => entryOf(row, true)),
+      ];
+      const byName = new Map(entries.map((entry) => [entry.relation.name, entry]));
+      this.#schemas.set(schema, byName);
+      return [...byName.values()];
+    });
+  }
+}

@@ -1,0 +1,51 @@
+import { chunks } from '../../src/model/collections.js';
+import { hasCode } from '../../src/model/errors.js';
+import type { Column, RelationName } from '../../src/model/relation.js';
+import { quoteName } from '../../src/model/sql.js';
+import { bisect } from '../../src/source/bisect.js';
+import type { Connection } from './connection.js';
+import { columnOf } from './render.js';
+import { qualified } from './sql.js';
+
+const TABLES_PER_STATEMENT = 100;
+/** Fewer than this are not worth a second login. */
+const FEWEST_TABLES = 4;
+const BOUNDARY = 'tiptoe: next table';
+/** A result's metadata names these types just as SHOW COLUMNS does. GEOGRAPHY, for one, passes for OBJECT there. */
+const TRUE_TO_SHOW = /^(FIXED|REAL|TEXT|BOOLEAN|BINARY|DATE|TIME|TIMESTAMP_(NTZ|LTZ|TZ)|VARIANT)$/;
+
+/**
+ * SHOW COLUMNS cannot be paged, so past its cap it would take a statement per table. This has Snowflake compile, and not run,
+ * one query over many tables. It is only a short cut: a table that it leaves out is still to be asked about by itself.
+ */
+export async function compileColumns(
+  compiler: Connection,
+  database: string,
+  relations: RelationName[],
+): Promise<Map<RelationName, Column[]>> {
+  const found = new Map<RelationName, Column[]>();
+  if (relations.length < FEWEST_TABLES) return found;
+  const ask = async (batch: RelationName[]) => {
+    const stars = batch.map((_, i) => `NULL AS ${quoteName(BOUNDARY)}, t${i}.*`);
+    const sources = batch.map(({ schema, name }, i) => `${qualified(database, schema, name)} t${i}`);
+    const tables: (Column | null)[][] = [];
+    for (const column of await compiler.describe(`SELECT ${stars.join(', ')} FROM ${sources.join(', ')} LIMIT 0`)) {
+      const type = column.getType().toUpperCase();
+      const dataType = { type, precision: column.getPrecision(), scale: column.getScale() };
+      if (column.getName() === BOUNDARY) tables.push([]);
+      else tables.at(-1)?.push(TRUE_TO_SHOW.test(type) ? columnOf(column.getName(), dataType) : null);
+    }
+    for (const [i, relation] of batch.entries()) {
+      const columns = tables.length === batch.length ? tables[i] : undefined;
+      if (columns?.every((column) => column !== null)) found.set(relation, columns);
+    }
+    return batch;
+  };
+  try {
+    for (const batch of chunks(relations, TABLES_PER_STATEMENT))
+      await bisect(batch, ask, (error) => hasCode(error, 'not_found'));
+  } catch {
+    // Whatever is wrong with the connection, the statements that follow will meet it and report it.
+  }
+  return found;
+}

@@ -1,0 +1,138 @@
+import type { Column, ConnectionOptions, RowStatement, StatementOption } from 'snowflake-sdk';
+import { hasCode } from '../../src/model/errors.js';
+import { quoteName } from '../../src/model/sql.js';
+import type { SourceContext } from '../../src/source/adapter.js';
+import { explain } from './failures.js';
+import { Session } from './session.js';
+import type { SnowflakeSettings } from './settings.js';
+import { signInOptions } from './sign-in.js';
+
+const SESSION_IS_OVER = ['390104', '390111', '390112', '390114', '405503', '407002'];
+
+export type Row = Record<string, unknown>;
+
+/** A login reads its names as SQL does, so a plain one may be in any letter case and any other needs quotes. */
+const loginName = (name: string | undefined) => name && (/^([a-z_][\w$]*|".*")$/i.test(name) ? name : quoteName(name));
+
+/** Runs statements on one session, which it opens when first needed and again when Snowflake has ended it. */
+export class Connection {
+  readonly #settings: SnowflakeSettings;
+  readonly #context: SourceContext;
+  #warehouse: string | undefined;
+  #current: Promise<Session> | undefined;
+  /** Sessions that take no new statement. They last until the run ends, as a scan may still be downloading. */
+  #retired: Promise<Session>[] = [];
+
+  constructor(settings: SnowflakeSettings, context: SourceContext) {
+    this.#settings = settings;
+    this.#context = context;
+    this.#warehouse = loginName(settings.warehouse);
+  }
+
+  /** For a warehouse whose exact name is not the one that the login made of the config's. */
+  useWarehouse(exactName: string): void {
+    if (this.#warehouse === quoteName(exactName)) return;
+    this.#warehouse = quoteName(exactName);
+    this.#retire(this.#current);
+  }
+
+  /** The whole answer to a statement about metadata. Numbers come as text, with every digit. */
+  async rows(sqlText: string, signal?: AbortSignal): Promise<Row[]> {
+    const options: StatementOption = { sqlText, fetchAsString: ['Number'] };
+    const batches: Row[][] = [];
+    for await (const batch of this.#read<Row>(options, this.#settings.stall_timeout_seconds, signal))
+      batches.push(batch);
+    return batches.flat();
+  }
+
+  /** The rows of a query whose columns are all text, in batches. */
+  stream(sqlText: string, signal: AbortSignal): AsyncIterable<(string | null)[][]> {
+    return this.#read({ sqlText, rowMode: 'array' }, this.#settings.statement_timeout_seconds, signal);
+  }
+
+  /** Compiles a query without running it. */
+  async describe(sqlText: string): Promise<Column[]> {
+    try {
+      const { statement } = await this.#execute({ sqlText, describeOnly: true }, this.#settings.stall_timeout_seconds);
+      return statement.getColumns() ?? [];
+    } catch (error) {
+      throw explain(error, this.#settings);
+    }
+  }
+
+  async release(): Promise<void> {
+    await Promise.allSettled(this.#retired.splice(0).map(async (session) => (await session).end()));
+  }
+
+  async close(): Promise<void> {
+    this.#retire(this.#current);
+    await this.release();
+  }
+
+  async *#read<Item>(options: StatementOption, timeoutSeconds: number, signal?: AbortSignal): AsyncGenerator<Item[]> {
+    try {
+      const { session, statement } = await this.#execute(options, timeoutSeconds, signal);
+      yield* session.batches<Item>(statement, this.#settings.stall_timeout_seconds, signal);
+    } catch (error) {
+      signal?.throwIfAborted();
+      throw explain(error, this.#settings);
+    }
+  }
+
+  async #execute(options: StatementOption, timeoutSeconds: number, signal?: AbortSignal) {
+    // These travel with each statement: they cost no round trip, and a new login cannot lose them.
+    const parameters = {
+      QUERY_TAG: this.#tag,
+      STATEMENT_TIMEOUT_IN_SECONDS: timeoutSeconds,
+      TIMEZONE: 'UTC',
+      // A limit set on the user would cut results short, and the rest would look deleted.
+      ROWS_PER_RESULTSET: 0,
+      CLIENT_RESULT_CHUNK_SIZE: 48,
+    };
+    for (let isRetry = false; ; isRetry = true) {
+      signal?.throwIfAborted();
+      const opening = (this.#current ??= this.#open());
+      let session: Session | undefined;
+      try {
+        await (await opening).ready(signal);
+        session = await opening;
+        const statement: RowStatement = await session.execute({ ...options, parameters }, timeoutSeconds, signal);
+        return { session, statement };
+      } catch (error) {
+        const isOver = hasCode(error, ...SESSION_IS_OVER);
+        if (isOver || !session) this.#retire(opening);
+        if (isRetry || !isOver) throw error;
+      }
+    }
+  }
+
+  get #tag(): string {
+    return `tiptoe ${this.#context.label}`.slice(0, 2000);
+  }
+
+  async #open(): Promise<Session> {
+    const settings = this.#settings;
+    const options: ConnectionOptions = {
+      ...(await signInOptions(settings, this.#context.projectDir)),
+      account: settings.account,
+      accessUrl: settings.access_url && new URL(settings.access_url).origin,
+      database: loginName(settings.database),
+      schema: loginName(settings.schema),
+      role: loginName(settings.role),
+      warehouse: this.#warehouse,
+      application: 'tiptoe',
+      queryTag: this.#tag,
+      timeout: settings.stall_timeout_seconds * 1000,
+      sfRetryMaxLoginRetries: 0,
+      clientSessionKeepAlive: false,
+      rowStreamHighWaterMark: 1024,
+    };
+    return new Session(options, this.#context.log);
+  }
+
+  #retire(session: Promise<Session> | undefined): void {
+    if (!session || session !== this.#current) return;
+    this.#retired.push(session);
+    this.#current = undefined;
+  }
+}

@@ -1,0 +1,74 @@
+import { type ErrorCode, TiptoeError, hasCode, messageOf } from '../../src/model/errors.js';
+import type { SnowflakeSettings } from './settings.js';
+
+/** Snowflake takes no shorter password, and blotting out a letter or two would garble the message. */
+const SHORTEST_SECRET = 8;
+const NEW_TOKEN = 'Get a new OAuth access token and set oauth_token.';
+const NETWORK = 'Check account and access_url, the network and any proxy, and status.snowflake.com.';
+const GRANTS = 'Check the name, and that the role has USAGE on the database and the schema and SELECT on the table.';
+
+const CURES: Record<string, [ErrorCode, string] | undefined> = {
+  '002003': ['not_found', GRANTS],
+  '002043': ['not_found', GRANTS],
+  '003001': ['not_found', GRANTS],
+  '000606': ['bad_config', 'Set warehouse, and grant the role USAGE on it.'],
+  '000608': ['source_failed', 'Resume the warehouse, or set its AUTO_RESUME to TRUE.'],
+  '090073': ['source_failed', "Raise the resource monitor's credit quota, or wait until it resets."],
+  '000630': [
+    'source_failed',
+    'Raise statement_timeout_seconds, narrow the table with where, or use a larger warehouse.',
+  ],
+  '390100': ['bad_config', 'Check user and password. A service user cannot have a password: use private_key_path.'],
+  '390144': ['bad_config', "Check account and user, and that the user's RSA_PUBLIC_KEY is this key's public half."],
+  '390189': ['bad_config', 'Check role, and that it is granted to the user.'],
+  '390186': ['bad_config', 'Check role, and that it is granted to the user.'],
+  '390303': ['bad_config', NEW_TOKEN],
+  '390318': ['bad_config', NEW_TOKEN],
+  '394400': [
+    'bad_config',
+    'Make a new programmatic access token, set token, and check the network policy of the user.',
+  ],
+  '401001': ['source_failed', NETWORK],
+  '401002': ['source_failed', NETWORK],
+  '402001': [
+    'source_failed',
+    "Sync again. If it lasts, let this host reach the account's storage: see SYSTEM$ALLOWLIST.",
+  ],
+};
+
+const textField = (value: unknown, name: string): string | undefined => {
+  const field: unknown = typeof value === 'object' && value ? Reflect.get(value, name) : undefined;
+  return typeof field === 'string' || typeof field === 'number' ? String(field) : undefined;
+};
+
+/** Words a driver's error. The original is not kept as the cause, because it holds the request and so the secrets. */
+export function explain(error: unknown, settings: SnowflakeSettings): Error {
+  if (error instanceof TiptoeError) return error;
+  const snowflakeCode = textField(error, 'code') ?? '';
+  const isBadOption = snowflakeCode.startsWith('404');
+  const [code, hint] = CURES[snowflakeCode] ?? [isBadOption ? 'bad_config' : 'source_failed'];
+  const reason = error instanceof Error && error.cause ? ` (${messageOf(error.cause)})` : '';
+  const secrets = [settings.password, settings.token, settings.oauth_token, settings.private_key_passphrase];
+  const text = secrets.reduce<string>(
+    (message, secret) => (secret && secret.length >= SHORTEST_SECRET ? message.replaceAll(secret, '***') : message),
+    messageOf(error) + reason,
+  );
+  return new TiptoeError(code, `Snowflake: ${text.replace(/\s+/g, ' ')}${snowflakeCode && ` [${snowflakeCode}]`}`, {
+    hint,
+    details: { snowflakeCode, sqlState: textField(error, 'sqlState') },
+  });
+}
+
+export function hasSnowflakeCode(error: unknown, ...codes: string[]): boolean {
+  return error instanceof TiptoeError && codes.includes(String(error.details.snowflakeCode));
+}
+
+/** Snowflake looked at the statement and would not run it: not a timeout, a lost connection or a refused login. */
+export function isRefusal(error: unknown): boolean {
+  const sqlState = error instanceof TiptoeError ? textField(error.details, 'sqlState') : undefined;
+  return hasCode(error, 'not_found') || /^(42|22|02|0A)/.test(sqlState ?? '');
+}
+
+export function notFound(name: string): TiptoeError {
+  return new TiptoeError('not_found', `${name} does not exist or is not granted`, { hint: GRANTS });
+}

@@ -1,0 +1,146 @@
+import { TiptoeError } from '../../src/model/errors.js';
+import type { Column } from '../../src/model/relation.js';
+import { quoteName } from '../../src/model/sql.js';
+import { literal } from './sql.js';
+
+// The server makes text of every value, in formats that are spelled out. The driver's own conversions round numbers, drop
+// fractions of a second and evaluate VARIANT text, and session settings would change them.
+
+export const RENDERING = '1';
+
+export interface DataType {
+  type: string;
+  precision?: number;
+  scale?: number;
+}
+
+const DATE = 'YYYY-MM-DD';
+const TIME = 'HH24:MI:SS.FF9';
+const TIMESTAMP = `${DATE}"T"${TIME}`;
+const ZERO = 0x30;
+const INT32_DIGITS = 9;
+
+const formatted = (format: string) => (value: string) => `TO_VARCHAR(${value}, '${format}')`;
+
+function trimFraction(text: string): string {
+  let end = text.length;
+  while (text.charCodeAt(end - 1) === ZERO) end--;
+  return text.slice(0, text[end - 1] === '.' ? end - 1 : end);
+}
+
+function parseFloatText(text: string): number | string {
+  const value = Number(text);
+  if (Number.isFinite(value)) return value;
+  if (/^(NaN|-?Infinity)$/.test(text)) return text;
+  throw new TiptoeError('source_failed', `Snowflake wrote a FLOAT as ${text}, which is not a number`);
+}
+
+export interface Rendering {
+  /** SQL for the value's text. */
+  text: (value: string) => string;
+  /** The text is short, never empty and free of commas, so many such values can share a cell. */
+  packs?: boolean;
+  /** From that text to the JSON value, where they differ. */
+  parse?: (text: string) => unknown;
+  /** For a type that can be a cursor: SQL for the value that the text stands for. */
+  revive?: (text: string) => string;
+  /** For a date or a timestamp: SQL for the present. */
+  now?: string;
+}
+
+export const INSTANT = {
+  text: (value: string) => formatted(TIMESTAMP)(`CONVERT_TIMEZONE('UTC', ${value})`),
+  packs: true,
+  parse: (text: string) => `${trimFraction(text)}Z`,
+  revive: (text: string) => `TO_TIMESTAMP_TZ(${literal(`${text} +00:00`)}, '${TIMESTAMP} TZH:TZM')`,
+  now: 'CURRENT_TIMESTAMP()',
+};
+// The cast lets a structured OBJECT, ARRAY or MAP through.
+const JSON_TEXT: Rendering = { text: (value) => `TO_JSON(${value}::VARIANT)` };
+
+const RENDERINGS: Record<string, Rendering | undefined> = {
+  VARCHAR: { text: (value) => value, revive: literal },
+  BOOLEAN: { text: (value) => `TO_VARCHAR(${value})`, packs: true, parse: (text) => text === 'true' },
+  FLOAT: {
+    // A plain cast rounds. In Snowflake NaN equals itself.
+    text: (value) =>
+      `CASE ${value} WHEN 'NaN'::FLOAT THEN 'NaN' WHEN 'inf'::FLOAT THEN 'Infinity' WHEN '-inf'::FLOAT THEN '-Infinity' ` +
+      `ELSE TO_VARCHAR(${value}, 'TME') END`,
+    packs: true,
+    parse: parseFloatText,
+  },
+  DATE: {
+    text: formatted(DATE),
+    packs: true,
+    revive: (text) => `TO_DATE(${literal(text)}, '${DATE}')`,
+    now: 'SYSDATE()',
+  },
+  TIME: {
+    text: formatted(TIME),
+    packs: true,
+    parse: trimFraction,
+    revive: (text) => `TO_TIME(${literal(text)}, '${TIME}')`,
+  },
+  TIMESTAMP_NTZ: {
+    text: formatted(TIMESTAMP),
+    packs: true,
+    parse: trimFraction,
+    revive: (text) => `TO_TIMESTAMP_NTZ(${literal(text)}, '${TIMESTAMP}')`,
+    now: 'SYSDATE()',
+  },
+  TIMESTAMP_LTZ: INSTANT,
+  TIMESTAMP_TZ: INSTANT,
+  BINARY: { text: (value) => `BASE64_ENCODE(${value})` },
+  VARIANT: JSON_TEXT,
+  OBJECT: JSON_TEXT,
+  ARRAY: JSON_TEXT,
+  MAP: JSON_TEXT,
+  VECTOR: { text: (value) => `TO_JSON(${value}::ARRAY)` },
+  GEOGRAPHY: { text: (value) => `ST_ASEWKT(${value})` },
+  GEOMETRY: { text: (value) => `ST_ASEWKT(${value})` },
+};
+
+export function renderingOf({ type }: Column): Rendering {
+  const text = (value: string) => `TO_VARCHAR(${value})`;
+  const number = /^NUMBER\((\d+),(\d+)\)$/.exec(type);
+  if (!number) return RENDERINGS[type.replace(/\(\d\)$/, '')] ?? { text };
+  const isSmall = number[2] === '0' && Number(number[1]) <= INT32_DIGITS;
+  return { text, packs: true, ...(isSmall && { parse: Number }), revive: (digits) => `${literal(digits)}::${type}` };
+}
+
+export const textSql = (column: Column): string => renderingOf(column).text(quoteName(column.name));
+
+const EXPORT_TYPES: Record<string, string | undefined> = {
+  BOOLEAN: 'BOOLEAN',
+  BINARY: 'BLOB',
+  DATE: 'DATE',
+  VARIANT: 'JSON',
+  OBJECT: 'JSON',
+  ARRAY: 'JSON',
+  MAP: 'JSON',
+};
+
+/** A text's length is left out of its type: widening a column changes no value. */
+export function columnOf(name: string, { type, precision = 38, scale = 0 }: DataType): Column {
+  const hasNanos = scale > 6;
+  const timed = (exportType: string) => ({ name, type: `${type}(${scale})`, exportType });
+  switch (type) {
+    case 'FIXED': {
+      const exportType = scale === 0 && precision <= INT32_DIGITS ? 'INTEGER' : `DECIMAL(${precision},${scale})`;
+      return { name, type: `NUMBER(${precision},${scale})`, exportType };
+    }
+    case 'REAL':
+      return { name, type: 'FLOAT', exportType: 'DOUBLE' };
+    case 'TEXT':
+      return { name, type: 'VARCHAR', exportType: 'VARCHAR' };
+    case 'TIME':
+      return timed(hasNanos ? 'TIME_NS' : 'TIME');
+    case 'TIMESTAMP_NTZ':
+      return timed(hasNanos ? 'TIMESTAMP_NS' : 'TIMESTAMP');
+    case 'TIMESTAMP_LTZ':
+    case 'TIMESTAMP_TZ':
+      return timed(hasNanos ? 'TIMESTAMPTZ_NS' : 'TIMESTAMPTZ');
+    default:
+      return { name, type, exportType: EXPORT_TYPES[type] ?? 'VARCHAR' };
+  }
+}

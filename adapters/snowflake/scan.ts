@@ -1,0 +1,74 @@
+import { sumOf } from '../../src/model/collections.js';
+import type { ScanRequest, ScanResult } from '../../src/source/adapter.js';
+import type { BucketChecksum, BucketScanRequest } from '../../src/source/capabilities.js';
+import type { Spool } from '../../src/source/spool.js';
+import type { Connection } from './connection.js';
+import { hasSnowflakeCode, isRefusal } from './failures.js';
+import { type Facts, type Reading, decoder, scanSql } from './query.js';
+
+const ATTEMPTS = 3;
+
+export interface Scanner {
+  connection: Connection;
+  database: string;
+}
+
+type BucketScanResult = ScanResult & { checksums: BucketChecksum[] };
+
+/** The connection holds the number of rows that arrive to the number that Snowflake announced. */
+async function read({ connection, database }: Scanner, request: ScanRequest, reading: Reading, spool: Spool) {
+  const facts: Facts = { checksums: [], watermark: null };
+  const decode = decoder(request, facts);
+  async function* rows() {
+    for await (const batch of connection.stream(scanSql(database, request, reading), request.signal)) {
+      for (const row of decode(batch)) yield row;
+    }
+  }
+  const written = await spool.writeRows(rows());
+  return { ...facts, rows: reading.rows && reading.bucketCount ? sumOf(facts.checksums, ({ rows }) => rows) : written };
+}
+
+export async function scan(scanner: Scanner, request: ScanRequest, spool: Spool): Promise<ScanResult> {
+  const { rows, watermark } = await read(scanner, request, { rows: true }, spool);
+  return { rows, watermark };
+}
+
+/**
+ * The checksums are taken from the present, so they are never older than the token. The chosen buckets are then read as of
+ * that moment, and bring their checksums along: if those agree, both passes saw the same rows, whatever the clocks say.
+ * That proof also holds where there is no time travel. When it fails, the buckets are chosen again.
+ */
+export async function scanBuckets(
+  scanner: Scanner,
+  request: BucketScanRequest,
+  spool: Spool,
+): Promise<BucketScanResult> {
+  const { bucketCount, choose } = request;
+  for (let attempt = 1; choose; attempt++) {
+    const { checksums, watermark, at } = await read(scanner, request, { rows: false, bucketCount }, spool);
+    const buckets = choose(checksums);
+    if (buckets === null) break;
+    if (buckets.length === 0) return { rows: 0, watermark, checksums };
+
+    const readChosen = (asOf?: string) => read(scanner, request, { rows: true, bucketCount, buckets, at: asOf }, spool);
+    const isLast = attempt === ATTEMPTS;
+    const second = await readChosen(isLast ? undefined : at).catch((error: unknown) => {
+      if (isLast || !(isRefusal(error) || hasSnowflakeCode(error, '000707'))) throw error;
+      return readChosen();
+    });
+    const chosen = new Set(buckets);
+    const expected = checksums.filter(({ bucket }) => chosen.has(bucket));
+    if (digest(second.checksums) === digest(expected)) return { rows: second.rows, watermark, checksums };
+    if (!isLast) continue;
+    // Writers that never pause must not stop the mirror. Each bucket still matches its own checksum, and the next sync,
+    // which their writes have made due, brings the others up to it.
+    const others = checksums.filter(({ bucket }) => !chosen.has(bucket));
+    return { rows: second.rows, watermark, checksums: [...others, ...second.checksums] };
+  }
+  const { rows, watermark, checksums } = await read(scanner, request, { rows: true, bucketCount }, spool);
+  return { rows, watermark, checksums };
+}
+
+function digest(checksums: BucketChecksum[]): string {
+  return JSON.stringify(checksums.toSorted((a, b) => a.bucket - b.bucket));
+}

@@ -1,0 +1,27 @@
+import { z } from 'zod';
+import { count, oneOf, section, text } from '../../src/model/fields.js';
+
+// Timers overflow past about 24 days, and Snowflake itself stops a statement after a week.
+const seconds = count.pipe(z.number().max(604_800, 'must be at most 604800, a week'));
+
+export const settings = section({
+  account: text,
+  user: text.optional(),
+  database: text,
+  schema: text.default('PUBLIC'),
+  warehouse: text.optional(),
+  role: text.optional(),
+  access_url: z.url({ protocol: /^https?$/, error: 'must be an http or https URL' }).optional(),
+  private_key_path: text.optional(),
+  private_key: text.optional(),
+  private_key_passphrase: text.optional(),
+  token: text.optional(),
+  oauth_token: text.optional(),
+  password: text.optional(),
+  workload_identity_provider: oneOf('aws', 'azure', 'gcp', 'oidc').optional(),
+  statement_timeout_seconds: seconds.default(3600),
+  // Snowflake holds a request for up to 45 s before it says that the statement is still running.
+  stall_timeout_seconds: seconds.default(120),
+});
+
+export type SnowflakeSettings = z.output<typeof settings>;

@@ -1,0 +1,69 @@
+import { createHash } from 'node:crypto';
+import { chunks } from '../../src/model/collections.js';
+import { typeName } from '../../src/model/names.js';
+import type { ChangeToken, Selection } from '../../src/source/adapter.js';
+import { bisect } from '../../src/source/bisect.js';
+import type { Catalog } from './catalog.js';
+import type { Connection } from './connection.js';
+import { isRefusal, notFound } from './failures.js';
+import { textOf } from './show.js';
+import { literal, qualified } from './sql.js';
+
+const TOKENS_PER_STATEMENT = 200;
+
+/**
+ * The commit time misses changes of columns and can repeat after CREATE OR REPLACE, so a token joins all three. It is read in
+ * the session that goes on to read the rows, which therefore sees every commit that the token shows.
+ */
+export async function readTokens(
+  connection: Connection,
+  catalog: Catalog,
+  selections: Selection[],
+  signal: AbortSignal,
+): Promise<(ChangeToken | Error)[]> {
+  if (selections.length === 0) return [];
+  const database = await catalog.database();
+  const entries = await catalog.entries(selections.map(({ relation }) => relation));
+  const hasPolicies = await seesPolicies(connection, signal);
+  const ask = async (batch: Selection[]) => {
+    // Only the bare call, with a literal, is known to need no warehouse.
+    const calls = batch.map(({ relation }, i) => {
+      return `SYSTEM$LAST_CHANGE_COMMIT_TIME(${literal(qualified(database, relation.schema, relation.name))}) AS T${i}`;
+    });
+    const [row = {}] = await connection.rows(`SELECT ${calls.join(', ')}`, signal);
+    return batch.map((_, i) => textOf(row, `T${i}`));
+  };
+  const commits = new Map<Selection, string | Error | undefined>();
+  for (const batch of chunks(
+    selections.filter((_, i) => entries[i]),
+    TOKENS_PER_STATEMENT,
+  )) {
+    const answers = await bisect(batch, ask, isRefusal);
+    for (const [i, selection] of batch.entries()) commits.set(selection, answers[i]);
+  }
+  return selections.map((selection, i) => {
+    const [entry, commit] = [entries[i], commits.get(selection)];
+    if (!entry || commit === undefined)
+      return notFound(typeName(database, selection.relation.schema, selection.relation.name));
+    if (commit instanceof Error) return commit;
+    const columns = JSON.stringify(selection.columns.map(({ name, type }) => [name, type]));
+    const value = `${commit}/${entry.createdMs}/${createHash('sha256').update(columns).digest('base64url').slice(0, 16)}`;
+    return { value, weak: hasPolicies || !entry.isPlain || !/^[1-9]\d*$/.test(commit) };
+  });
+}
+
+/**
+ * A policy can change what a table shows without moving its token. Which tables have one cannot be listed without a
+ * warehouse, so one policy in sight casts doubt on them all.
+ */
+async function seesPolicies(connection: Connection, signal: AbortSignal): Promise<boolean> {
+  for (const kind of ['MASKING', 'ROW ACCESS']) {
+    try {
+      if ((await connection.rows(`SHOW ${kind} POLICIES IN ACCOUNT`, signal)).length > 0) return true;
+    } catch (error) {
+      // An edition without policies refuses the statement.
+      if (!isRefusal(error)) throw error;
+    }
+  }
+  return false;
+}

@@ -1,14 +1,15 @@
 import { rm } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
 import { basename, join } from 'node:path';
-import type { DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
+import type { DuckDBConnection, DuckDBInstance, DuckDBMaterializedResult } from '@duckdb/node-api';
 import { TiptoeError, messageOf } from '../../src/model/errors.js';
 import { quoteText } from '../../src/model/sql.js';
 import type { SourceContext } from '../../src/source/adapter.js';
 import { checkMagic, copyDatabase, fileError, findFile, locked, refuseIfOpenHere } from './file.js';
 import type { Settings } from './settings.js';
 
-const MEMORY_LIMIT = '200MB';
+/** DuckDB works on 2,048 rows at once, so very wide or long rows need more. The limit rises only when a statement does. */
+const MEMORY_LIMITS = ['200MB', '400MB', '800MB', '1600MB', '3200MB'];
 /** Every thread holds blocks of every column, and the memory limit must cover them. */
 const MAX_THREADS = 4;
 const INTERRUPT_EVERY_MS = 50;
@@ -29,12 +30,15 @@ export class Snapshot {
   private constructor(
     private readonly instance: DuckDBInstance,
     private readonly place: { path: string; opened: string; scratchDir: string; projectDir: string },
+    /** The one in force, then those that may follow it. */
+    private readonly memoryLimits: string[],
     /** No later than the moment whose state this is. */
     readonly takenAt: Date,
   ) {}
 
   static async take(path: string, settings: Settings, context: SourceContext): Promise<Snapshot> {
     const takenAt = new Date();
+    const memoryLimits = settings.memory_limit ? [settings.memory_limit] : [...MEMORY_LIMITS];
     const file = await findFile(path);
     const scratchDir = await context.makeScratchDir().catch((error: unknown) => Promise.reject(fileError(path, error)));
     // The file's name is the database's name, which views may spell out.
@@ -50,11 +54,16 @@ export class Snapshot {
         access_mode: 'READ_ONLY',
         autoinstall_known_extensions: 'false',
         enable_external_file_cache: 'false',
-        memory_limit: settings.memory_limit ?? MEMORY_LIMIT,
+        memory_limit: memoryLimits[0] as string,
         temp_directory: join(scratchDir, `${basename(path)}.tmp`),
         threads: String(Math.min(MAX_THREADS, availableParallelism())),
       });
-      return new Snapshot(instance, { path, opened, scratchDir, projectDir: context.projectDir }, takenAt);
+      return new Snapshot(
+        instance,
+        { path, opened, scratchDir, projectDir: context.projectDir },
+        memoryLimits,
+        takenAt,
+      );
     } catch (error) {
       await rm(scratchDir, { recursive: true, force: true });
       if (error instanceof TiptoeError) throw error;
@@ -93,12 +102,20 @@ export class Snapshot {
     const watch = setInterval(() => {
       if (signals.some((signal) => signal.aborted)) connection.interrupt();
     }, INTERRUPT_EVERY_MS);
-    const run = async (sql: string) => {
+    const run = async (sql: string): Promise<DuckDBMaterializedResult> => {
       throwIfAborted();
-      return connection.run(sql).catch((error: unknown) => {
+      const limit = this.memoryLimits[0];
+      try {
+        return await connection.run(sql);
+      } catch (error) {
         throwIfAborted();
-        throw this.explain(error);
-      });
+        // Another statement may have raised the limit since this one began.
+        if (isOutOfMemory(error) && limit === this.memoryLimits[0] && this.memoryLimits.length > 1)
+          this.memoryLimits.shift();
+        if (!isOutOfMemory(error) || limit === this.memoryLimits[0]) throw this.explain(error);
+        await connection.run(`SET memory_limit = '${this.memoryLimits[0] as string}'`);
+        return run(sql);
+      }
     };
     try {
       const result = await work({
@@ -124,21 +141,26 @@ export class Snapshot {
     return connection;
   }
 
-  explain(cause: unknown): TiptoeError {
+  private explain(cause: unknown): TiptoeError {
     const { path, opened } = this.place;
-    // The statement that DuckDB quotes is ours, and would tell the user nothing.
+    // The statement that DuckDB quotes and the settings that it suggests are ours, and would tell the user nothing.
     const problem = messageOf(cause)
-      .replace(/\s*\nLINE \d+:.*/s, '')
+      .replace(/\s*\n(LINE \d+|Possible solutions):.*/s, '')
       .replaceAll(opened, path)
       .replace(/\s*\n\s*/g, ' ');
     return new TiptoeError('source_failed', `Cannot read ${path}: ${problem}`, { hint: hintFor(cause), cause });
   }
 }
 
+function isDiskFull(error: unknown): boolean {
+  return /No space left|quota exceeded|File too large|max_temp_directory_size/i.test(messageOf(error));
+}
+
+function isOutOfMemory(error: unknown): boolean {
+  return messageOf(error).includes('Out of Memory Error') && !isDiskFull(error);
+}
+
 function hintFor(error: unknown): string | undefined {
-  const message = messageOf(error);
-  if (/No space left|quota exceeded|File too large|max_temp_directory_size/i.test(message))
-    return 'Free some disk space.';
-  if (message.includes('Out of Memory')) return `Raise the target's memory_limit, which is ${MEMORY_LIMIT} by default.`;
-  return undefined;
+  if (isOutOfMemory(error)) return 'Give the target a higher memory_limit, or exclude large columns.';
+  return isDiskFull(error) ? 'Free some disk space.' : undefined;
 }

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { afterEach, beforeEach, describe, expect, test } from 'vitest';
 import { openProbe } from '../../e2e/support/adapter-conformance.js';
 import { runSql } from '../../e2e/support/duckdb.js';
-import { createSpool } from '../../src/source/spool.js';
+import { createSpool, sealSpool } from '../../src/source/spool.js';
 import adapter from './index.js';
 
 let dir, probe;
@@ -67,17 +67,14 @@ describe('values', () => {
     expect(await images('nul')).toEqual([{ 'a\0b': '1' }]);
   });
 
-  test('ids are the ones that the spool would write, for short and long rows', async () => {
-    await exec(`create table t as select k, 1.50 as n, true as b, 0.5::double as f, [1] as l, '' as pad
+  test('ids are the ones that the spool would write', async () => {
+    await exec(`create table t as select k, 1.50 as n, true as b, 0.5::double as f, [1] as l
       from unnest(['k', 'k' || chr(0), chr(65279) || 'k', chr(31) || '\\u001F', '']) as u(k)`);
-    for (const pad of [0, 10_000]) {
-      await exec(`update t set pad = repeat('x', ${pad})`);
-      for (const key of [['k'], ['k', 'n', 'b', 'f', 'l']]) {
-        const { lines } = await scan('t', { key });
-        const texts = ({ values }) => [values[0], '1.50', 'true', '0.5', '[1]'];
-        expect(lines).toHaveLength(5);
-        for (const line of lines) expect(line.id).toBe(key.length === 1 ? line.values[0] : JSON.stringify(texts(line)));
-      }
+    for (const key of [['k'], ['k', 'n', 'b', 'f', 'l']]) {
+      const { lines } = await scan('t', { key });
+      const texts = ({ values }) => [values[0], '1.50', 'true', '0.5', '[1]'];
+      expect(lines).toHaveLength(5);
+      for (const line of lines) expect(line.id).toBe(key.length === 1 ? line.values[0] : JSON.stringify(texts(line)));
     }
   });
 });
@@ -294,6 +291,18 @@ describe('scans', () => {
       expect([(await read(ok)).rows, (await read(ok)).rows]).toEqual([1, 1]);
     });
     await expect(scan('src', { where: 's::int >= 0' })).rejects.toMatchObject({ code: 'source_failed' });
+  });
+
+  test('rows too long for the first memory limit are read, unless the user has set the limit', async () => {
+    await exec(`create table t as select range as id, repeat('x', 40000) || range as v from range(2048)`);
+    const selection = await probe.select('t');
+    const request = { ...selection, signal: new AbortController().signal };
+    const spool = createSpool(join(dir, 'spool'), selection);
+    const { rows } = await probe.run(() => probe.source.scan(request, spool));
+    expect(await sealSpool(spool.path, rows)).toMatchObject({ rows: 2048 });
+    const settings = { path: join(dir, 'shop.duckdb'), read: 'direct', memory_limit: '200MB' };
+    const limited = await openProbe((context) => adapter.open(settings, context));
+    await expect(limited.scan(selection).finally(limited.close)).rejects.toThrow(/higher memory_limit/);
   });
 
   test('an abort ends an endless read', async () => {

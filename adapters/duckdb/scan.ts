@@ -1,4 +1,3 @@
-import { writeFile } from 'node:fs/promises';
 import { chunks, sumOf } from '../../src/model/collections.js';
 import { asError } from '../../src/model/errors.js';
 import { quoteText } from '../../src/model/sql.js';
@@ -10,13 +9,11 @@ import type { Session, Snapshot } from './connection.js';
 import { ExternalFinder } from './external.js';
 import { idSql, imageSql } from './render.js';
 import { type Rows, rowsOf, sinceSql } from './rows.js';
-import { type Summary, bucketSql, checksumsOf, keyHashSql, summaryFieldsSql, summarySql, tokenOf } from './tokens.js';
+import { type Summary, bucketSql, checksumsOf, keyHashSql, summarySql, tokenOf } from './tokens.js';
 
 const TOKENS_PER_STATEMENT = 50;
 const MAX_KEPT_CHECKSUM_CHARS = 2 ** 25;
 const FROZEN_TABLE = 'temp.main."tiptoe frozen rows"';
-const SMALL_TABLE_ROWS = 500;
-const SMALL_LINE_BYTES = 8192;
 const SPOOL_FORMAT = `FORMAT csv, DELIMITER '\t', QUOTE '', ESCAPE '', HEADER false, COMPRESSION none,
   USE_TMP_FILE false, PRESERVE_ORDER false`;
 
@@ -94,11 +91,6 @@ export class Scanner {
   async scan(request: AnyScanRequest, spoolPath: string): Promise<ScanOutcome> {
     request.signal.throwIfAborted();
     const plan = await this.plan(request);
-    const isSmall = (this.entryOf(request).rows ?? Infinity) <= SMALL_TABLE_ROWS;
-    if (isSmall && plan.repeatable && !request.since && !request.bucketCount) {
-      const outcome = await this.spoolSmall(plan, request, spoolPath);
-      if (outcome) return outcome;
-    }
     return this.snapshot.session(async (session) => {
       if (plan.repeatable) return this.spool(session, plan, request, spoolPath);
       // Token, checksums and spool must describe the same rows, so the query runs once.
@@ -124,7 +116,7 @@ export class Scanner {
 
   private async spool(session: Session, { rows, external }: Plan, request: AnyScanRequest, path: string) {
     const sql = summarySql(rows, request.bucketCount ?? null, this.snapshot.takenAt);
-    const summary = this.summaries.get(sql) ?? ((await session.read<Summary>(sql))[0] as Summary);
+    const summary = this.summaries.get(sql) ?? (await session.read<Summary>(sql))[0];
     const checksums = checksumsOf(summary);
     const chosen = request.choose?.(checksums) ?? null;
 
@@ -134,8 +126,9 @@ export class Scanner {
       filters.push(`${bucketSql(rows.key, request.bucketCount)} IN (SELECT unnest('[${chosen.join()}]'::INTEGER[]))`);
     }
     const where = filters.length > 0 ? `WHERE ${filters.join(' AND ')}` : '';
+    const line = `${idSql(rows.key)}, ${imageSql(rows.fields)}, ${request.keyHashes ? keyHashSql(rows.key) : "''"}`;
     const written = await session.run(
-      `COPY (SELECT ${lineParts(rows, request).join(', ')} FROM ${rows.from} ${where}) TO ${quoteText(path)} (${SPOOL_FORMAT})`,
+      `COPY (SELECT ${line} FROM ${rows.from} ${where}) TO ${quoteText(path)} (${SPOOL_FORMAT})`,
     );
     return {
       rows: where ? written : summary.rows,
@@ -143,20 +136,6 @@ export class Scanner {
       token: tokenOf(summary, external),
       checksums,
     };
-  }
-
-  /** Planning is most of a small table's cost, so one statement gives its token and its lines. Null if a line is too long. */
-  private async spoolSmall({ rows }: Plan, request: ScanRequest, path: string): Promise<ScanOutcome | null> {
-    const [summary] = await this.snapshot.read<Summary & { text: string | null; whole: boolean | null }>(
-      `SELECT json_object(${summaryFieldsSql(rows, this.snapshot.takenAt)}, 'whole', bool_and(short),
-         'text', string_agg(CASE WHEN short THEN line END, ''))
-       FROM (SELECT *, strlen(line) <= ${SMALL_LINE_BYTES} AS short
-         FROM (SELECT *, concat(${lineParts(rows, request).join(", '\t', ")}, '\n') AS line FROM ${rows.from}))`,
-      request.signal,
-    );
-    if (!summary || summary.whole === false) return null;
-    await writeFile(path, summary.text ?? '').catch((error: unknown) => Promise.reject(this.snapshot.explain(error)));
-    return { rows: summary.rows, watermark: summary.watermark, token: tokenOf(summary, false), checksums: [] };
   }
 
   private async plan(selection: Selection): Promise<Plan> {
@@ -178,8 +157,4 @@ export class Scanner {
     this.keptChecksumChars += chars;
     this.summaries.set(sql, summary);
   }
-}
-
-function lineParts({ fields, key }: Rows, { keyHashes }: ScanRequest): string[] {
-  return [idSql(key), imageSql(fields), keyHashes ? keyHashSql(key) : "''"];
 }

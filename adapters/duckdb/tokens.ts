@@ -19,18 +19,16 @@ export interface Summary {
   buckets?: string | null;
 }
 
-/** An aggregate for each field of a `Summary` without buckets, as arguments of `json_object`. */
-export function summaryFieldsSql({ fields, cursor }: Rows, clock: Date): string {
-  return `'rows', count(*), 'sum', sum(${hashSql(fields)})::VARCHAR, 'watermark', ${watermarkSql(cursor, clock)}::VARCHAR`;
-}
-
 /** A query for one `Summary`, as JSON. */
-export function summarySql(rows: Rows, bucketCount: number | null, clock: Date): string {
-  if (bucketCount === null) return `SELECT json_object(${summaryFieldsSql(rows, clock)}) FROM ${rows.from}`;
-  const totals = `count(*) AS n, sum(${hashSql(rows.fields)}) AS total, ${watermarkSql(rows.cursor, clock)} AS mark`;
-  return `SELECT to_json({rows: coalesce(sum(n), 0), sum: sum(total)::VARCHAR, watermark: max(mark)::VARCHAR,
-      buckets: string_agg(concat(bucket, ':', n, ':', (total & ${LOW_64_BITS})::UBIGINT), ' ')})
-    FROM (SELECT ${bucketSql(rows.key, bucketCount)} AS bucket, ${totals} FROM ${rows.from} GROUP BY bucket)`;
+export function summarySql({ from, fields, key, cursor }: Rows, bucketCount: number | null, clock: Date): string {
+  const [sum, mark] = [`sum(${hashSql(fields)})`, watermarkSql(cursor, clock)];
+  if (bucketCount === null) {
+    return `SELECT json_object('rows', count(*), 'sum', ${sum}::VARCHAR, 'watermark', ${mark}::VARCHAR) FROM ${from}`;
+  }
+  return `SELECT json_object('rows', coalesce(sum(n), 0), 'sum', sum(total)::VARCHAR, 'watermark', max(mark)::VARCHAR,
+      'buckets', string_agg(concat(bucket, ':', n, ':', (total & ${LOW_64_BITS})::UBIGINT), ' '))
+    FROM (SELECT ${bucketSql(key, bucketCount)} AS bucket, count(*) AS n, ${sum} AS total, ${mark} AS mark
+      FROM ${from} GROUP BY bucket)`;
 }
 
 export function tokenOf({ rows, sum }: Summary, external: boolean): ChangeToken {

@@ -116,7 +116,8 @@ export class Scanner {
 
   private async spool(session: Session, { rows, external }: Plan, request: AnyScanRequest, path: string) {
     const sql = summarySql(rows, request.bucketCount ?? null, this.snapshot.takenAt);
-    const summary = this.summaries.get(sql) ?? (await session.read<Summary>(sql))[0];
+    const kept = this.summaries.get(sql);
+    const [summary] = kept ? [kept] : ((await session.read(sql)) as [Summary]);
     const checksums = checksumsOf(summary);
     const chosen = request.choose?.(checksums) ?? null;
 

@@ -1,4 +1,5 @@
 import { execFile } from 'node:child_process';
+import { devNull } from 'node:os';
 import { promisify } from 'node:util';
 import { beforeEach, expect, test } from 'vitest';
 import { settingsFor, useStandIn } from '../../e2e/support/snowflake/source.js';
@@ -81,7 +82,7 @@ test('the process prints nothing and exits by itself, with requests left unanswe
     const [settings, selection] = JSON.parse(process.argv[1]);
     const source = adapter.open(settings, { projectDir: '.', label: 'exit', log: { debug() {} } });
     await source.readWarehouseState();
-    const spool = { async writeRows(rows) { for await (const row of rows); } };
+    const spool = { path: ${JSON.stringify(devNull)} };
     const scan = () => source.scan({ ...selection, signal: AbortSignal.timeout(1500) }, spool).catch((error) => error.name);
     console.log(...(await Promise.all([scan(), scan(), scan()])));
     await source.close();`;

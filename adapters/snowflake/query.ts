@@ -1,7 +1,6 @@
 import { chunks } from '../../src/model/collections.js';
 import { quoteName } from '../../src/model/sql.js';
 import type { ScanRequest } from '../../src/source/adapter.js';
-import type { BucketChecksum } from '../../src/source/capabilities.js';
 import { INSTANT, renderingOf, textSql } from './render.js';
 import { qualified } from './sql.js';
 
@@ -10,9 +9,7 @@ import { qualified } from './sql.js';
 
 export const CHECKSUM_RECIPE = 'snowflake HASH_AGG 1';
 const LONGEST_IN_LIST = 16_000;
-const MARK = '#';
-
-export type Cells = (string | null)[];
+export const FACT_MARK = '#';
 
 export interface Reading {
   /** False for the facts alone. */
@@ -23,13 +20,6 @@ export interface Reading {
   buckets?: number[];
   /** A `Facts.at` to read the table as of. */
   at?: string | undefined;
-}
-
-export interface Facts {
-  checksums: BucketChecksum[];
-  watermark: string | null;
-  /** The server's time when the statement ran. */
-  at?: string;
 }
 
 const keyHashSql = ({ key }: ScanRequest, mask = 2 ** 31 - 1) =>
@@ -66,15 +56,19 @@ function conditionsOf(request: ScanRequest, { bucketCount = 1, buckets }: Readin
 export function scanSql(database: string, request: ScanRequest, reading: Reading): string {
   const { relation, columns } = request;
   const packed = columns
-    .filter((column) => renderingOf(column).packs)
+    .filter((column) => renderingOf(column).packedJson)
     .map((column) => `COALESCE(${textSql(column)}, '')`);
-  const loose = reading.rows ? columns.filter((column) => !renderingOf(column).packs).map(textSql) : [];
+  const loose = reading.rows ? columns.filter((column) => !renderingOf(column).packedJson).map(textSql) : [];
   const fact = (kind: string, ...parts: string[]) =>
-    `SELECT ${[`CONCAT_WS(',', '${MARK}${kind}', ${parts.join(', ')})`, ...loose.map(() => 'NULL')].join(', ')}`;
+    `SELECT ${[`CONCAT_WS(',', '${FACT_MARK}${kind}', ${parts.join(', ')})`, ...loose.map(() => 'NULL')].join(', ')}`;
   const selects: string[] = [];
   if (reading.rows) {
     const keyHash = request.keyHashes ? `TO_VARCHAR(${keyHashSql(request)})` : "''";
-    selects.push(`SELECT ${[`CONCAT_WS(',', ${[...packed, keyHash].join(', ')})`, ...loose].join(', ')} FROM selected`);
+    // The driver fails on a result column named after a member of Object.
+    const cells = [`CONCAT_WS(',', ${[...packed, keyHash].join(', ')})`, ...loose].map(
+      (cell, i) => `${cell} AS "cell ${i}"`,
+    );
+    selects.push(`SELECT ${cells.join(', ')} FROM selected`);
   } else selects.push(fact('at', INSTANT.text(INSTANT.now)));
   if (reading.bucketCount) {
     // Texts are hashed, because HASH takes some different values as equal and refuses some types.
@@ -94,37 +88,4 @@ export function scanSql(database: string, request: ScanRequest, reading: Reading
   const source = `${qualified(database, relation.schema, relation.name)}${at}${filter.join('')}`;
   const names = columns.map(({ name }) => quoteName(name)).join(', ');
   return `WITH selected AS (SELECT ${names} FROM ${source})\n${selects.join('\nUNION ALL ')}`;
-}
-
-/** Turns the answer to `scanSql` into rows for the spool, and puts what else it holds in `facts`. */
-export function decoder({ columns, keyHashes }: ScanRequest, facts: Facts): (batch: Cells[]) => unknown[][] {
-  const renderings = columns.map(renderingOf);
-  const decodeRow = (cells: Cells, first: string) => {
-    const parts = first.split(',');
-    let [part, cell] = [0, 1];
-    const row = renderings.map(({ packs, parse }): unknown => {
-      if (!packs) return cells[cell++];
-      const text = parts[part++];
-      if (!text) return null;
-      return parse ? parse(text) : text;
-    });
-    if (keyHashes) row.push(parts[part]);
-    return row;
-  };
-  return (batch) => {
-    const rows: unknown[][] = [];
-    for (const cells of batch) {
-      const first = cells[0] ?? '';
-      if (first.startsWith(MARK)) noteFact(first.slice(MARK.length), facts);
-      else rows.push(decodeRow(cells, first));
-    }
-    return rows;
-  };
-}
-
-function noteFact(text: string, facts: Facts): void {
-  const [kind, ...parts] = text.split(',');
-  if (kind === 'watermark') facts.watermark = parts.join(',');
-  else if (kind === 'at') facts.at = parts.join(',');
-  else facts.checksums.push({ bucket: Number(parts[0]), rows: Number(parts[1]), checksum: String(parts[2]) });
 }

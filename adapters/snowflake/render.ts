@@ -21,6 +21,9 @@ const ZERO = 0x30;
 const INT32_DIGITS = 9;
 
 const formatted = (format: string) => (value: string) => `TO_VARCHAR(${value}, '${format}')`;
+const bare = (text: string) => text;
+const quoted = (text: string) => `"${text}"`;
+const quotedTime = (text: string) => quoted(trimFraction(text));
 
 function trimFraction(text: string): string {
   let end = text.length;
@@ -28,20 +31,18 @@ function trimFraction(text: string): string {
   return text.slice(0, text[end - 1] === '.' ? end - 1 : end);
 }
 
-function parseFloatText(text: string): number | string {
+function floatJson(text: string): string {
   const value = Number(text);
-  if (Number.isFinite(value)) return value;
-  if (/^(NaN|-?Infinity)$/.test(text)) return text;
+  if (Number.isFinite(value)) return String(value);
+  if (/^(NaN|-?Infinity)$/.test(text)) return quoted(text);
   throw new TiptoeError('source_failed', `Snowflake wrote a FLOAT as ${text}, which is not a number`);
 }
 
 export interface Rendering {
   /** SQL for the value's text. */
   text: (value: string) => string;
-  /** The text is short, never empty and free of commas, so many such values can share a cell. */
-  packs?: boolean;
-  /** From that text to the JSON value, where they differ. */
-  parse?: (text: string) => unknown;
+  /** From that text to JSON, for a text that is never empty and holds no comma: many of those can share a cell. */
+  packedJson?: (text: string) => string;
   /** For a type that can be a cursor: SQL for the value that the text stands for. */
   revive?: (text: string) => string;
   /** For a date or a timestamp: SQL for the present. */
@@ -50,8 +51,7 @@ export interface Rendering {
 
 export const INSTANT = {
   text: (value: string) => formatted(TIMESTAMP)(`CONVERT_TIMEZONE('UTC', ${value})`),
-  packs: true,
-  parse: (text: string) => `${trimFraction(text)}Z`,
+  packedJson: (text: string) => `"${trimFraction(text)}Z"`,
   revive: (text: string) => `TO_TIMESTAMP_TZ(${literal(`${text} +00:00`)}, '${TIMESTAMP} TZH:TZM')`,
   now: 'CURRENT_TIMESTAMP()',
 };
@@ -60,31 +60,28 @@ const JSON_TEXT: Rendering = { text: (value) => `TO_JSON(${value}::VARIANT)` };
 
 const RENDERINGS: Record<string, Rendering | undefined> = {
   VARCHAR: { text: (value) => value, revive: literal },
-  BOOLEAN: { text: (value) => `TO_VARCHAR(${value})`, packs: true, parse: (text) => text === 'true' },
+  BOOLEAN: { text: (value) => `TO_VARCHAR(${value})`, packedJson: (text) => String(text === 'true') },
   FLOAT: {
     // A plain cast rounds. In Snowflake NaN equals itself.
     text: (value) =>
       `CASE ${value} WHEN 'NaN'::FLOAT THEN 'NaN' WHEN 'inf'::FLOAT THEN 'Infinity' WHEN '-inf'::FLOAT THEN '-Infinity' ` +
       `ELSE TO_VARCHAR(${value}, 'TME') END`,
-    packs: true,
-    parse: parseFloatText,
+    packedJson: floatJson,
   },
   DATE: {
     text: formatted(DATE),
-    packs: true,
+    packedJson: quoted,
     revive: (text) => `TO_DATE(${literal(text)}, '${DATE}')`,
     now: 'SYSDATE()',
   },
   TIME: {
     text: formatted(TIME),
-    packs: true,
-    parse: trimFraction,
+    packedJson: quotedTime,
     revive: (text) => `TO_TIME(${literal(text)}, '${TIME}')`,
   },
   TIMESTAMP_NTZ: {
     text: formatted(TIMESTAMP),
-    packs: true,
-    parse: trimFraction,
+    packedJson: quotedTime,
     revive: (text) => `TO_TIMESTAMP_NTZ(${literal(text)}, '${TIMESTAMP}')`,
     now: 'SYSDATE()',
   },
@@ -105,7 +102,7 @@ export function renderingOf({ type }: Column): Rendering {
   const number = /^NUMBER\((\d+),(\d+)\)$/.exec(type);
   if (!number) return RENDERINGS[type.replace(/\(\d\)$/, '')] ?? { text };
   const isSmall = number[2] === '0' && Number(number[1]) <= INT32_DIGITS;
-  return { text, packs: true, ...(isSmall && { parse: Number }), revive: (digits) => `${literal(digits)}::${type}` };
+  return { text, packedJson: isSmall ? bare : quoted, revive: (digits) => `${literal(digits)}::${type}` };
 }
 
 export const textSql = (column: Column): string => renderingOf(column).text(quoteName(column.name));

@@ -91,14 +91,9 @@ describe('a write between the two passes of a bucket scan', () => {
 test('three scans of many chunks share one session', async () => {
   await exec('create table t as select seq4() as id from table(generator(rowcount => 5000))');
   const selection = await world.probe.select('t');
-  const request = { ...selection, since: null, keyHashes: false, signal: new AbortController().signal };
-  const counter = {
-    async writeRows(rows) {
-      const ids = new Set();
-      for await (const [id] of rows) ids.add(id);
-      return ids.size;
-    },
-  };
-  const scans = await Promise.all([1, 2, 3].map(() => world.probe.source.scan(request, counter)));
-  expect([scans.map(({ rows }) => rows), world.standIn.logins.length]).toEqual([[5000, 5000, 5000], 1]);
+  const probes = [world.probe, await world.open(), await world.open()];
+  // Each probe has a spool of its own.
+  for (const probe of probes) probe.source.scan = world.probe.source.scan;
+  const scans = await Promise.all(probes.map((probe) => probe.scan(selection)));
+  expect([scans.map(({ ids }) => new Set(ids).size), world.standIn.logins.length]).toEqual([[5000, 5000, 5000], 1]);
 });

@@ -1,10 +1,12 @@
+import { writeFile } from 'node:fs/promises';
 import { sumOf } from '../../src/model/collections.js';
 import type { ScanRequest, ScanResult } from '../../src/source/adapter.js';
 import type { BucketChecksum, BucketScanRequest } from '../../src/source/capabilities.js';
 import type { Spool } from '../../src/source/spool.js';
 import type { Connection } from './connection.js';
 import { hasSnowflakeCode, isRefusal } from './failures.js';
-import { type Facts, type Reading, decoder, scanSql } from './query.js';
+import { type Facts, spoolText } from './lines.js';
+import { type Reading, scanSql } from './query.js';
 
 const ATTEMPTS = 3;
 
@@ -17,15 +19,11 @@ type BucketScanResult = ScanResult & { checksums: BucketChecksum[] };
 
 /** The connection holds the number of rows that arrive to the number that Snowflake announced. */
 async function read({ connection, database }: Scanner, request: ScanRequest, reading: Reading, spool: Spool) {
-  const facts: Facts = { checksums: [], watermark: null };
-  const decode = decoder(request, facts);
-  async function* rows() {
-    for await (const batch of connection.stream(scanSql(database, request, reading), request.signal)) {
-      for (const row of decode(batch)) yield row;
-    }
-  }
-  const written = await spool.writeRows(rows());
-  return { ...facts, rows: reading.rows && reading.bucketCount ? sumOf(facts.checksums, ({ rows }) => rows) : written };
+  const facts: Facts = { rows: 0, checksums: [], watermark: null };
+  const batches = connection.stream(scanSql(database, request, reading), request.signal);
+  await writeFile(spool.path, spoolText(batches, request, facts));
+  if (reading.rows && reading.bucketCount) facts.rows = sumOf(facts.checksums, ({ rows }) => rows);
+  return facts;
 }
 
 export async function scan(scanner: Scanner, request: ScanRequest, spool: Spool): Promise<ScanResult> {

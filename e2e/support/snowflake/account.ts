@@ -70,13 +70,18 @@ export class Account {
     statement.warehouse = warehouse.name;
   }
 
-  /** Gives the columns of DuckDB SQL without running it, so that a mistake resumes nothing. */
-  async compile(sql) {
+  /**
+   * Gives the columns of DuckDB SQL without running it, so that a mistake resumes nothing. A column that comes straight
+   * from one of `relations` keeps its declared type.
+   */
+  async compile(sql, relations = []) {
     const prepared = await this.connection.prepare(sql);
-    const columns = Array.from({ length: prepared.columnCount }, (_, i) => ({
-      name: snowflakeName(prepared.columnName(i)),
-      ...typeOfResult(prepared.columnType(i)),
-    }));
+    const declared = relations.flatMap((relation) => relation.columns);
+    const columns = Array.from({ length: prepared.columnCount }, (_, i) => {
+      const computed = { name: snowflakeName(prepared.columnName(i)), ...typeOfResult(prepared.columnType(i)) };
+      const at = declared.findIndex(({ name, storage }) => name === computed.name && storage === computed.storage);
+      return at < 0 ? computed : { ...declared.splice(at, 1)[0], nullable: true, fallback: undefined };
+    });
     prepared.destroySync();
     return columns;
   }

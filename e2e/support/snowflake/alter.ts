@@ -2,7 +2,7 @@ import { attach, relationsIn } from './catalog.js';
 import { columnOf, columnSql, define } from './columns.js';
 import { DEPTHS } from './create.js';
 import { exists, missing, SqlError, unsupported } from './errors.js';
-import { split } from './lexer.js';
+import { is, split } from './lexer.js';
 import { duckName } from './translate.js';
 import { readType } from './types.js';
 
@@ -68,6 +68,10 @@ async function alterColumns(table, reader, account, session) {
       const name = reader.expect('TO') && reader.name();
       await run(`RENAME COLUMN ${duckName(column.name)} TO ${duckName(name)}`);
       column.name = name;
+    } else if (is(reader.peek(1), 'NOT')) {
+      const change = reader.expect('SET NOT NULL', 'DROP NOT NULL');
+      await run(`ALTER COLUMN ${duckName(column.name)} ${change}`);
+      column.nullable = change === 'DROP NOT NULL';
     } else if (!reader.accept('COMMENT')) {
       reader.accept('SET DATA TYPE', 'TYPE');
       const type = readType(reader);

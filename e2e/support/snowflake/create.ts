@@ -68,7 +68,8 @@ async function fillView(view, reader, account, session) {
   reader.expect('AS');
   view.query = reader.until();
   view.owner = { ...session, role: 'ACCOUNTADMIN' };
-  const columns = await account.compile(new Translator(account, view.owner).sql(view.query));
+  const translator = new Translator(account, view.owner);
+  const columns = await account.compile(translator.sql(view.query), translator.relations);
   view.columns = columns.map((column, i) => ({ ...column, name: names?.[i] ?? column.name }));
 }
 
@@ -84,8 +85,9 @@ async function fillTable(table, reader, account, session, statement) {
   table.retentionDays = Number(reader.options('AS').DATA_RETENTION_TIME_IN_DAYS ?? 1);
   let query = copies === 'CLONE' && `FROM ${model.storage}`;
   if (reader.accept('AS')) {
-    query = new Translator(account, session).sql(reader.until());
-    const columns = await account.compile(query);
+    const translator = new Translator(account, session);
+    query = translator.sql(reader.until());
+    const columns = await account.compile(query, translator.relations);
     if (onlyNames) table.columns = columns.map((column, i) => ({ ...column, name: parts[i]?.[0].text ?? column.name }));
     account.useWarehouse(session, statement);
   }

@@ -21,7 +21,7 @@ export async function select(nodes, account, session, statement) {
     return { columns: calls.map((call) => ({ name: nameOf(call), ...INTEGER })), lines: [JSON.stringify(tokens)] };
   }
   const query = translator.sql(nodes);
-  const columns = await account.compile(query);
+  const columns = await account.compile(query, translator.relations);
   if (statement.describeOnly) return { columns, lines: [] };
   account.useWarehouse(session, statement);
   const cells = columns.map((column, i) => wireCell(`c${i}`, column));

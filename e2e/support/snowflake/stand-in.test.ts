@@ -99,6 +99,8 @@ test('runs ordinary SQL', async () => {
     { ID: 1, V: "it's", DOC: '{"n":9007199254740993}', lower: 'l' },
   ]);
   await run(
+    'alter table j alter column "lower" drop not null',
+    'insert into j (t_id) values (2)',
     'use schema public',
     "create table u as select id + 10 as id, v from t where v = 'a\\\\b'",
     'alter table t swap with u',

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { useStandIn } from '../../e2e/support/snowflake/source.js';
 
 const world = useStandIn();
@@ -66,7 +66,9 @@ describe('a write between the two passes of a bucket scan', () => {
     const selection = await probe.select(table);
     const run = () => (standIn.advance(5), exec('update t set v = v + 1'));
     standIn.inject('before', { match: / IN \(/, times: writes, run });
-    const { lines, checksums } = await probe.scan(selection, { bucketCount: 4, choose: () => ALL });
+    const choose = vi.fn(() => ALL);
+    const { lines, checksums } = await probe.scan(selection, { bucketCount: 4, choose });
+    expect(choose).toHaveBeenLastCalledWith(checksums);
     const [, value] = lines[0].values;
     await exec(`update t set v = ${value}`);
     const settled = await probe.scan(selection, { bucketCount: 4 });

@@ -1,5 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import { sumOf } from '../../src/model/collections.js';
+import { TiptoeError } from '../../src/model/errors.js';
 import type { ScanRequest, ScanResult } from '../../src/source/adapter.js';
 import type { BucketChecksum, BucketScanRequest } from '../../src/source/capabilities.js';
 import type { Spool } from '../../src/source/spool.js';
@@ -60,8 +61,13 @@ export async function scanBuckets(
     if (!isLast) continue;
     // Writers that never pause must not stop the mirror. Each bucket still matches its own checksum, and the next sync,
     // which their writes have made due, brings the others up to it.
-    const others = checksums.filter(({ bucket }) => !chosen.has(bucket));
-    return { rows: second.rows, watermark, checksums: [...others, ...second.checksums] };
+    const mixed = [...checksums.filter(({ bucket }) => !chosen.has(bucket)), ...second.checksums];
+    // The caller keeps the checksums that it last chose from, so it has to see these.
+    const again = choose(mixed);
+    if (again?.length === chosen.size && again.every((bucket) => chosen.has(bucket))) {
+      return { rows: second.rows, watermark, checksums: mixed };
+    }
+    throw new TiptoeError('source_busy', `${request.relation.name} kept changing while it was read`);
   }
   const { rows, watermark, checksums } = await read(scanner, request, { rows: true, bucketCount }, spool);
   return { rows, watermark, checksums };

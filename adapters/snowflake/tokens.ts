@@ -9,7 +9,7 @@ import { isRefusal, notFound } from './failures.js';
 import { textOf } from './show.js';
 import { literal, qualified } from './sql.js';
 
-const TOKENS_PER_STATEMENT = 200;
+const TOKENS_PER_STATEMENT = 250;
 
 /**
  * The commit time misses changes of columns and can repeat after CREATE OR REPLACE, so a token joins all three. It is read in

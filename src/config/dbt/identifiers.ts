@@ -1,0 +1,18 @@
+/** A name without the SQL double quotes around it. An expression stays as it is. */
+export function unquote(name: string): string {
+  const text = name.trim();
+  const inner = text.slice(1, -1);
+  const isQuoted = text.length > 1 && text.startsWith('"') && text.endsWith('"');
+  return isQuoted && !inner.replaceAll('""', '').includes('"') ? inner.replaceAll('""', '"') : text;
+}
+
+/** For comparing names whatever their quotes and letter case. */
+export function fold(name: string): string {
+  return unquote(name).toLowerCase();
+}
+
+/** The first item for each key, in order. */
+export function distinct<Item>(items: Item[], keyOf: (item: Item) => unknown): Item[] {
+  const seen = new Set<string>();
+  return items.filter((item) => seen.size < seen.add(JSON.stringify(keyOf(item))).size);
+}

@@ -1,0 +1,64 @@
+import type { Catalog } from '../catalog.js';
+import type { Environment } from '../parse.js';
+import type { DbtOptions } from '../schema.js';
+import { type AdapterName, type Connection, otherDestinations, readConnection } from './connection/index.js';
+import { type Manifest, ManifestFile } from './manifest.js';
+import { catalogOf } from './models.js';
+import { checkOrigin } from './origin.js';
+import { type Profile, readProfile } from './profile.js';
+import { refusal } from './refusal.js';
+
+export interface DbtProject {
+  adapter: AdapterName;
+  /** For the adapter's own schema to check. Paths are absolute. */
+  settings: Record<string, unknown>;
+  projectName: string;
+  profilesFile: string;
+  targetName: string;
+  /** Returns the same object for as long as the manifest stands still. */
+  readCatalog(): Promise<Catalog>;
+}
+
+export interface DbtContext {
+  /** The folder of tiptoe.yaml, which the paths in options and overrides start from. */
+  dir: string;
+  env: Environment;
+  /** The adapter settings beside `dbt:`. They win over the profile's. */
+  overrides: Record<string, unknown>;
+}
+
+export async function openDbtProject(options: DbtOptions, { dir, env, overrides }: DbtContext): Promise<DbtProject> {
+  const profile = await readProfile(options, dir, env);
+  const connection = readConnection(profile, overrides, dir);
+  const { projectName, profilesFile, targetName } = profile;
+  const file = new ManifestFile(profile.manifestFile, `dbt parse --target ${targetName}`);
+  let last: { stamp: string; catalog: Catalog } | undefined;
+
+  async function readCatalog(): Promise<Catalog> {
+    // Taken before the read, so that a write during it is seen next time.
+    const stamp = await file.stamp();
+    if (last?.stamp !== stamp) last = { stamp, catalog: checkedCatalog(await file.read(), profile, connection) };
+    return last.catalog;
+  }
+
+  return {
+    adapter: connection.adapter,
+    settings: connection.settings,
+    projectName,
+    profilesFile,
+    targetName,
+    readCatalog,
+  };
+}
+
+function checkedCatalog(manifest: Manifest, profile: Profile, connection: Connection): Catalog {
+  if (manifest.projectName && manifest.projectName !== profile.projectName) {
+    throw refusal(
+      `${manifest.path} belongs to the dbt project ${manifest.projectName}, not to ${profile.projectName}`,
+      `Run \`dbt parse --target ${profile.targetName}\`, or correct \`project_dir:\` or \`manifest:\` under \`dbt:\`.`,
+    );
+  }
+  const doubts = checkOrigin(manifest, connection.destination, otherDestinations(profile));
+  const { models, warnings } = catalogOf(manifest, connection, profile.projectName);
+  return { models, warnings: [...doubts, ...warnings] };
+}

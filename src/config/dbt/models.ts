@@ -1,0 +1,81 @@
+import { groupBy } from '../../model/collections.js';
+import { typeName } from '../../model/names.js';
+import type { RelationName } from '../../model/relation.js';
+import { quoteName } from '../../model/sql.js';
+import type { Catalog, Model } from '../catalog.js';
+import type { AdapterName, Connection } from './connection/index.js';
+import { fold, unquote } from './identifiers.js';
+import { keysOf } from './keys.js';
+import { LinkFinder } from './links.js';
+import type { Manifest, ModelNode, NamedNode } from './manifest.js';
+import { defaultDatabases } from './origin.js';
+
+const NAMES_PER_WARNING = 10;
+
+export function catalogOf(manifest: Manifest, connection: Connection, rootPackage: string): Catalog {
+  // Disabled models count too, or one that only some targets enable would rename its namesake.
+  const nameOf = namer([...manifest.models, ...manifest.disabledModels], rootPackage);
+  const built = manifest.models.filter(({ config }) => config?.materialized !== 'ephemeral');
+  const home = homeDatabase(built, connection);
+  const isHome = ({ database }: ModelNode) => !database || home === undefined || fold(database) === fold(home);
+  const testsByModel = groupBy(manifest.tests, (test) => test.attached_node);
+  const testsOf = (node: ModelNode) => testsByModel.get(node.unique_id) ?? [];
+
+  const entries = built.filter(isHome).map((node) => {
+    const relation = relationOf(node, connection.adapter);
+    const model: Model = { name: nameOf(node), relation, keys: keysOf(node, testsOf(node)), links: [] };
+    return { node, model };
+  });
+  const finder = new LinkFinder(
+    manifest.models,
+    new Map(entries.map(({ node, model }) => [node.unique_id, model])),
+    rootPackage,
+  );
+  for (const { node, model } of entries) model.links = finder.linksOf(node, testsOf(node));
+
+  const elsewhere = groupBy(
+    built.filter((node) => !isHome(node)),
+    ({ database }) => database ?? '',
+  );
+  const leftOut = [...elsewhere].map(([database, nodes]) => {
+    const more = nodes.length > NAMES_PER_WARNING ? ` and ${nodes.length - NAMES_PER_WARNING} more` : '';
+    const names = nodes.slice(0, NAMES_PER_WARNING).map(nameOf).join(', ') + more;
+    return `Left out, since a target reads one database and dbt builds them in ${database}: ${names}.`;
+  });
+  const models = entries.map(({ model }) => model).sort((a, b) => (a.name < b.name ? -1 : 1));
+  return { models, warnings: [...leftOut, ...finder.warnings] };
+}
+
+/** The manifest's name for the database that is read. tiptoe.yaml may point at a copy or clone under another name. */
+function homeDatabase(nodes: ModelNode[], { database, destination }: Connection): string | undefined {
+  const isListed = database !== undefined && nodes.some((node) => fold(node.database ?? '') === fold(database));
+  return destination.database !== undefined || isListed ? database : (defaultDatabases(nodes)[0] ?? database);
+}
+
+/** Every version keeps its number, so that a new latest version does not pour another table into an old type. */
+function namer(nodes: NamedNode[], rootPackage: string): (node: NamedNode) => string {
+  const versionOf = (node: NamedNode) => {
+    const version = String(node.version ?? '');
+    return version ? [`v${version.replaceAll('.', '_')}`] : [];
+  };
+  const shortName = (node: NamedNode) => typeName([node.name, ...versionOf(node)].join('_'));
+  const namesakes = groupBy(nodes, shortName);
+  return (node) => {
+    const rivals = namesakes.get(shortName(node))?.filter((other) => other.unique_id !== node.unique_id) ?? [];
+    const outranks = (other: NamedNode) =>
+      node.package_name === other.package_name ? versionOf(node).length === 0 : node.package_name === rootPackage;
+    return rivals.every(outranks) ? shortName(node) : typeName(node.package_name, node.name, ...versionOf(node));
+  };
+}
+
+/** Spelled as the warehouse stores it, in case it also holds a table that differs only in letter case. */
+function relationOf({ schema, alias, relation_name: sql }: ModelNode, adapter: AdapterName): RelationName {
+  const stored = (name: string, isQuoted: boolean) => {
+    if (!sql || isQuoted || unquote(name) !== name || adapter === 'duckdb') return unquote(name);
+    return adapter === 'snowflake' ? name.toUpperCase() : name.toLowerCase();
+  };
+  return {
+    schema: stored(schema, Boolean(sql?.includes(`${quoteName(schema)}.`))),
+    name: stored(alias, Boolean(sql?.endsWith('"'))),
+  };
+}

@@ -75,3 +75,9 @@ export function messageOf(error: unknown): string {
 export function asError(error: unknown): Error {
   return error instanceof Error ? error : new Error(String(error));
 }
+
+/** DuckDB gives the operating system's words, and no code. */
+export function isDiskFull(error: unknown): boolean {
+  if (!(error instanceof Error)) return false;
+  return /No space left on device|Disk quota exceeded|File too large/i.test(error.message) || isDiskFull(error.cause);
+}

@@ -21,3 +21,10 @@ export function findByName<Item>(
 export function typeName(...parts: string[]): string {
   return parts.map((part) => (/[."]/.test(part) ? quoteName(part) : part)).join('.');
 }
+
+export const NAME_RULE = 'must have 1 to 128 characters, none of them a control character, and not only dots';
+
+/** For graphs and branches, whose names travel in URLs. */
+export function isGoodName(name: string): boolean {
+  return /^\P{C}{1,128}$/u.test(name) && !/^\.+$/.test(name);
+}

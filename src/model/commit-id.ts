@@ -1,0 +1,17 @@
+const LIFETIME_DIGITS = 16;
+const SEQ_DIGITS = 10;
+
+/** An id spells out its branch lifetime and number, so that even a trimmed commit can be named and placed. */
+export function commitId(branch: { lifetime: string }, seq: number): string {
+  return branch.lifetime + seq.toString(16).padStart(SEQ_DIGITS, '0');
+}
+
+export function headCommitId(branch: { lifetime: string; headSeq: number }): string | null {
+  return branch.headSeq === 0 ? null : commitId(branch, branch.headSeq);
+}
+
+/** The commit's number, if it is one of this branch. */
+export function commitSeq(branch: { lifetime: string; headSeq: number }, id: string): number | undefined {
+  const seq = Number.parseInt(id.slice(LIFETIME_DIGITS), 16);
+  return seq >= 1 && seq <= branch.headSeq && commitId(branch, seq) === id ? seq : undefined;
+}

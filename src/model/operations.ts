@@ -1,0 +1,50 @@
+import type {
+  BaselineRequest,
+  BranchRequest,
+  ChangesPage,
+  CommitChangesPage,
+  CommitChangesQuery,
+  CommitsPage,
+  CommitsQuery,
+  PollQuery,
+  Snapshot,
+  TrimReport,
+  TrimRequest,
+} from './feed.js';
+import type { DoctorReport, SyncReport, SyncRequest, VerifyReport } from './report.js';
+import type { Status } from './status.js';
+
+export interface CallOptions {
+  signal?: AbortSignal | undefined;
+}
+
+export interface Progress {
+  step: 'checking' | 'reading' | 'publishing';
+  done: number;
+  total: number;
+  table?: string;
+}
+
+export interface SyncOptions extends CallOptions {
+  /** Called only for a sync that runs in this process. */
+  onProgress?: ((progress: Progress) => void) | undefined;
+}
+
+/** All that can be done with one graph, in this process or over HTTP. */
+export interface Operations {
+  sync(request?: SyncRequest, options?: SyncOptions): Promise<SyncReport>;
+  /** One page of the feed. */
+  poll(query?: PollQuery, options?: CallOptions): Promise<ChangesPage>;
+  /** NDJSON, in pieces that each end a line. It throws unless it reached the closing `{baseline}` line. */
+  baseline(request?: BaselineRequest, options?: CallOptions): AsyncIterable<string>;
+  commits(query?: CommitsQuery, options?: CallOptions): Promise<CommitsPage>;
+  commitChanges(commitId: string, query?: CommitChangesQuery): Promise<CommitChangesPage>;
+  snapshot(branch?: string): Promise<Snapshot>;
+  branches(): Promise<string[]>;
+  createBranch(request: BranchRequest): Promise<void>;
+  deleteBranch(name: string): Promise<void>;
+  trimHistory(request: TrimRequest): Promise<TrimReport>;
+  status(branch?: string): Promise<Status>;
+  doctor(target?: string): Promise<DoctorReport>;
+  verify(target?: string, options?: CallOptions): Promise<VerifyReport>;
+}

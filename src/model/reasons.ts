@@ -1,0 +1,21 @@
+import type { Reason } from './report.js';
+
+/** Each reason as the command and the page say it. */
+export const REASON_TEXT: Record<Reason, string> = {
+  token_unchanged: 'unchanged since the last read',
+  first_read: 'first read',
+  token_changed: 'changed since the last read',
+  no_token: 'the source has no change token for it',
+  token_error: 'its change token could not be read',
+  reconcile_owed: 'a check for deletes was due',
+  mirror_lost_rows: 'the mirror lost rows',
+  shape_changed: 'its columns, key, filter or source changed',
+  recheck_due: 'its weak token was due a recheck',
+  forced: 'forced',
+  warehouse_asleep: 'waiting for the warehouse to run anyway',
+  over_budget: "today's credits are spent",
+  settling: 'waiting for the source to settle',
+  source_busy: 'the source is busy',
+  too_large: 'too large to read unless named',
+  failure_unchanged: 'still failing, so not read again yet',
+};

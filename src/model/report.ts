@@ -1,0 +1,109 @@
+import { z } from 'zod';
+
+export const outcome = z.enum(['read', 'skipped', 'deferred', 'missing', 'failed']);
+
+export const reason = z.enum([
+  'token_unchanged',
+  'first_read',
+  'token_changed',
+  'no_token',
+  'token_error',
+  'reconcile_owed',
+  'mirror_lost_rows',
+  'shape_changed',
+  'recheck_due',
+  'forced',
+  'warehouse_asleep',
+  'over_budget',
+  'settling',
+  'source_busy',
+  'too_large',
+  'failure_unchanged',
+]);
+
+const scanKind = z.enum(['incremental', 'reconciling']);
+
+export const changeCounts = { inserted: z.number(), updated: z.number(), deleted: z.number() };
+
+const tableReport = z.object({
+  type: z.string(),
+  outcome,
+  reason: reason.nullable(),
+  scan: scanKind.nullable(),
+  rows_read: z.number().describe('Rows that left the source'),
+  ...changeCounts,
+  error: z.string().nullable(),
+  estimated_rows: z.number().nullable().optional().describe('On a dry run: the size of the table'),
+  key: z.array(z.string()).optional().describe('On a dry run'),
+  key_origin: z.string().nullable().optional().describe('On a dry run'),
+});
+
+export const edgeSummary = z.object({
+  name: z.string(),
+  from: z.string(),
+  to: z.string(),
+  columns: z.array(z.string()),
+  origin: z.string(),
+});
+
+export const syncReport = z.object({
+  graph: z.string(),
+  branch: z.string(),
+  commit: z.string().nullable(),
+  tables: z.array(tableReport),
+  warehouse: z
+    .object({
+      name: z.string(),
+      state_before: z.enum(['suspended', 'running']),
+      woke: z.boolean(),
+      would_wake: z.boolean().optional().describe('On a dry run'),
+    })
+    .nullable(),
+  edges: z.array(edgeSummary).optional().describe('On a dry run'),
+  warnings: z.array(z.string()),
+  ok: z.boolean().describe('False when a table failed or a named table is missing'),
+});
+
+export const syncRequest = z.strictObject({
+  target: z.string().optional(),
+  reconcile: z.boolean().optional(),
+  force: z.boolean().optional(),
+  tables: z.array(z.string()).optional(),
+  prune: z.boolean().optional(),
+  dry_run: z.boolean().optional(),
+});
+
+export const verifyReport = z.object({
+  graph: z.string(),
+  branch: z.string(),
+  tables: z.array(
+    z.object({
+      type: z.string(),
+      outcome: z.enum(['equal', 'different', 'not_compared', 'failed']),
+      rows: z.number(),
+      only_in_source: z.number(),
+      different: z.number(),
+      only_in_mirror: z.number(),
+      error: z.string().nullable(),
+    }),
+  ),
+  ok: z.boolean(),
+});
+
+export const doctorReport = z.object({
+  graph: z.string(),
+  branch: z.string(),
+  checks: z.array(z.object({ name: z.string(), result: z.enum(['ok', 'warning', 'failed']), detail: z.string() })),
+  warehouse: z.object({ name: z.string(), state_before: z.string(), state_after: z.string() }).nullable(),
+  ok: z.boolean(),
+});
+
+export type Outcome = z.infer<typeof outcome>;
+export type Reason = z.infer<typeof reason>;
+export type ScanKind = z.infer<typeof scanKind>;
+export type TableReport = z.infer<typeof tableReport>;
+export type EdgeSummary = z.infer<typeof edgeSummary>;
+export type SyncReport = z.infer<typeof syncReport>;
+export type SyncRequest = z.infer<typeof syncRequest>;
+export type VerifyReport = z.infer<typeof verifyReport>;
+export type DoctorReport = z.infer<typeof doctorReport>;

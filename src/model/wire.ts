@@ -1,0 +1,21 @@
+// The types that both entry points of the package export.
+export type {
+  BaselineRequest,
+  Block,
+  BranchRequest,
+  Cause,
+  Change,
+  ChangesPage,
+  CommitChangesPage,
+  CommitChangesQuery,
+  CommitsPage,
+  CommitsQuery,
+  PollQuery,
+  SchemaChange,
+  Snapshot,
+  TrimReport,
+  TrimRequest,
+} from './feed.js';
+export type { CallOptions, Operations, Progress, SyncOptions } from './operations.js';
+export type { DoctorReport, Outcome, Reason, SyncReport, SyncRequest, TableReport, VerifyReport } from './report.js';
+export type { Status, TableStatus, TargetStatus, WarehouseStatus } from './status.js';

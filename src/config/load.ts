@@ -1,0 +1,56 @@
+import { basename, join, resolve } from 'node:path';
+import { z } from 'zod';
+import { NAME_RULE, isGoodName } from '../model/names.js';
+import { MAIN_BRANCH } from '../model/protocol.js';
+import { type Environment, PartParser } from './parse.js';
+import { type LocationSettings, type ServerSettings, location, server } from './schema.js';
+import { type SettingsSchemas, type TargetConfig, parseTarget } from './target.js';
+import { readYamlFile } from './yaml-file.js';
+
+export const CONFIG_FILE = 'tiptoe.yaml';
+
+/** Targets and the server are resolved on use, so that their variables may be unset otherwise. */
+export interface LocationConfig extends LocationSettings {
+  dir: string;
+  name: string;
+  targets: Map<string, TargetConfig>;
+  server: () => ServerSettings;
+  /** The part of `server` that holds without a daemon too. */
+  feed: Pick<ServerSettings, 'max_wait' | 'probe_every' | 'notify'>;
+}
+
+const map = z.record(z.string(), z.unknown());
+
+export async function loadConfig(folder: string, schemas: SettingsSchemas, env: Environment): Promise<LocationConfig> {
+  const dir = resolve(folder);
+  const file = await readYamlFile(join(dir, CONFIG_FILE), 'Run `tiptoe init`, or name the folder with --project.');
+  const parser = new PartParser(file, env);
+  const entries = Object.entries(map.safeParse(file.value).data ?? {});
+  const part = (name: string) => entries.find(([key]) => key.toLowerCase() === name)?.[1];
+  const rest = entries.filter(([key]) => !/^(targets|server)$/i.test(key));
+  const settings = parser.now([], Object.fromEntries(rest), location, ['targets', 'server']);
+
+  const name = settings.name ?? basename(dir);
+  if (!isGoodName(name)) throw parser.errorAt(['name'], `the graph's name ${NAME_RULE}`, 'Set `name`.');
+
+  const targets = new Map<string, TargetConfig>();
+  for (const [key, raw] of Object.entries(map.safeParse(part('targets')).data ?? {})) {
+    if (!isGoodName(key)) throw parser.errorAt(['targets', key], `a target's name ${NAME_RULE}`);
+    const target = key.toLowerCase() === MAIN_BRANCH ? MAIN_BRANCH : key;
+    targets.set(target, parseTarget(target, raw, { parser, schemas, dir, env }));
+  }
+  if (!targets.has(MAIN_BRANCH)) {
+    const example = 'For example: targets: { main: { adapter: duckdb, path: shop.duckdb } }';
+    throw parser.errorAt(['targets'], 'targets.main is missing', example);
+  }
+  const serverEntries = Object.entries(map.safeParse(part('server')).data ?? {});
+  const feedEntries = serverEntries.filter(([key]) => /^(max_wait|shutdown_grace|probe_every|notify)$/i.test(key));
+  return {
+    ...settings,
+    dir,
+    name,
+    targets,
+    server: parser.lazily(['server'], part('server'), server),
+    feed: parser.now(['server'], Object.fromEntries(feedEntries), server),
+  };
+}

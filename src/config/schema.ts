@@ -1,0 +1,123 @@
+import { CronExpressionParser } from 'cron-parser';
+import { z } from 'zod';
+import { durationMs } from '../model/duration.js';
+import { amount, count, flag, oneOf, section, text } from '../model/fields.js';
+import { ACTIONS } from '../model/protocol.js';
+import { parsePattern } from './pattern.js';
+
+/** One item may stand where a list is expected. */
+function listOf<Item extends z.ZodType>(item: Item) {
+  return z.preprocess((input): unknown => (Array.isArray(input) ? input : [input]), z.array(item));
+}
+
+const NOT_A_NAME = 'must be table or schema.table, with double quotes around a part that holds . or "';
+const pattern = text.transform((name, context) => {
+  const parsed = name.length <= 1024 ? parsePattern(name) : undefined;
+  if (!parsed) context.addIssue(NOT_A_NAME);
+  return parsed ?? z.NEVER;
+});
+
+const tableRule = z.preprocess(
+  (input) => (typeof input === 'object' ? input : { table: input }),
+  section({
+    table: pattern,
+    key: listOf(text).optional(),
+    cursor: text.optional(),
+    columns: listOf(text).optional(),
+    exclude: listOf(text).optional(),
+    where: text.optional(),
+    edges: z.record(z.string(), section({ columns: listOf(text), to: pattern })).optional(),
+  }),
+);
+
+function schedules(cron: string, timezone?: string): boolean {
+  try {
+    return CronExpressionParser.parse(cron, timezone ? { tz: timezone } : {}).hasNext();
+  } catch {
+    return false;
+  }
+}
+
+const OFF = /^(off|false)$/i;
+const positiveMs = durationMs.refine((ms) => ms > 0, 'must be more than 0s');
+/** Node's timers overflow at about 24 days. */
+const timerMs = positiveMs.refine((ms) => ms <= 86_400_000, 'must be 1d or less');
+
+const sync = section({
+  every: z.preprocess((input) => (OFF.test(String(input)) ? null : input), positiveMs.nullable().optional()),
+  cron: text.refine((cron) => schedules(cron), 'must be a cron expression, such as "*/5 * * * *"').optional(),
+  timezone: text.refine((zone) => schedules('* * * * *', zone), 'must be a time zone, such as Europe/Paris').optional(),
+  settle: durationMs.prefault('0s'),
+  overlap: durationMs.prefault('5m'),
+  reconcile_every: durationMs.prefault('1h'),
+  recheck_every: durationMs.prefault('24h'),
+}).refine(({ every, cron }) => every === undefined || cron === undefined, 'takes every or cron, not both');
+
+export const listenAddress = text.transform((address, context) => {
+  const [, bracketed, host, port] = /^(?:\[([\da-f:.]+)\]:|([\w.-]+):)?(\d{1,5})$/i.exec(address) ?? [];
+  if (port === undefined || Number(port) > 65_535) context.addIssue('must be HOST:PORT, such as 127.0.0.1:7878');
+  return { host: bracketed ?? host ?? '127.0.0.1', port: Number(port) };
+});
+
+export const server = section({
+  listen: listenAddress.prefault('127.0.0.1:7878'),
+  max_wait: durationMs.prefault('20s'),
+  shutdown_grace: timerMs.prefault('25s'),
+  probe_every: timerMs.prefault('500ms'),
+  notify: flag.default(true),
+  max_waiters: count.default(10_000),
+  max_waiters_per_actor: count.optional(),
+  max_reads: count.default(128),
+  actors: z
+    .record(
+      z.string(),
+      section({ token: text.optional(), allow: listOf(oneOf(...ACTIONS)), graphs: listOf(text).optional() }),
+    )
+    .default({}),
+  jwt: section({ public_key_path: text, issuer: text, audience: text }).optional(),
+}).refine((value) => !(value.max_wait >= value.shutdown_grace), {
+  path: ['max_wait'],
+  error: 'must be below shutdown_grace',
+});
+
+/** The keys of a target that are not its adapter's. */
+export const targetShape = {
+  adapter: text.optional(),
+  dbt: z.preprocess(
+    (input) => (input === true ? {} : input),
+    section({
+      target: text.optional(),
+      project_dir: text.optional(),
+      profiles_dir: text.optional(),
+      manifest: text.optional(),
+    }).optional(),
+  ),
+  from: text.optional(),
+  wake: oneOf('when-changed', 'when-running').default('when-changed'),
+  max_staleness: durationMs.optional(),
+  max_credits_per_day: amount.optional(),
+  credits_per_hour: amount.optional(),
+  views: flag.optional(),
+};
+export const target = section(targetShape);
+
+export const locationShape = {
+  name: text.optional(),
+  tables: listOf(tableRule).optional(),
+  exclude: listOf(pattern).default([]),
+  max_rows: count.default(10_000_000),
+  views: flag.default(false),
+  sync: sync.prefault({}),
+  store: text.default('.tiptoe'),
+  history: durationMs.prefault('30d'),
+  locations: listOf(text).default([]),
+};
+export const location = section(locationShape);
+
+// Durations are in milliseconds.
+export type LocationSettings = z.infer<typeof location>;
+export type TableRule = z.infer<typeof tableRule>;
+export type SyncSettings = z.infer<typeof sync>;
+export type ServerSettings = z.infer<typeof server>;
+export type TargetPolicy = z.infer<typeof target>;
+export type DbtOptions = NonNullable<TargetPolicy['dbt']>;

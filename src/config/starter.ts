@@ -1,0 +1,97 @@
+import { existsSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
+import { join, relative, resolve } from 'node:path';
+import { stringify } from 'yaml';
+import { TiptoeError } from '../model/errors.js';
+
+export interface Starter {
+  /** The text of a tiptoe.yaml. */
+  text: string;
+  /** A server may be out of reach while the config is still right. */
+  isRemote: boolean;
+  /** Secrets from the URL. They are never written: the config names these variables in their place. */
+  secrets: Record<string, string>;
+}
+
+const EXAMPLES = `
+# Without \`tables\`, every table is mirrored. To choose:
+# tables:
+#   - "*"
+#   - table: orders
+#     key: [id]
+#     cursor: updated_at
+#     exclude: [card_number]
+`;
+
+/** The first config for a source, or for what lies in the folder. */
+export async function starterConfig(
+  dir: string,
+  source: string | undefined,
+  dbtTarget: string | undefined,
+): Promise<Starter> {
+  const { target, secrets = {} } = source?.includes('://')
+    ? fromUrl(source)
+    : { target: await fromFolder(dir, source, dbtTarget) };
+  return {
+    text: stringify({ targets: { main: target } }, { lineWidth: 0 }) + EXAMPLES,
+    isRemote: source?.includes('://') ?? false,
+    secrets,
+  };
+}
+
+async function fromFolder(dir: string, file: string | undefined, dbtTarget: string | undefined): Promise<object> {
+  if (file !== undefined) {
+    const path = [resolve(file), resolve(dir, file)].find((candidate) => existsSync(candidate));
+    if (!path)
+      throw new TiptoeError('bad_config', `There is no file ${file}`, { hint: 'Name a DuckDB file that exists.' });
+    return { adapter: 'duckdb', path: relative(dir, path) };
+  }
+  if (existsSync(join(dir, 'dbt_project.yml'))) return { dbt: { target: dbtTarget } };
+  const [only, ...others] = (await readdir(dir)).filter((name) => /\.duckdb$/i.test(name));
+  if (only && others.length === 0) return { adapter: 'duckdb', path: only };
+  throw new TiptoeError('bad_config', `${dir} holds no dbt project, and ${only ? 'more than one' : 'no'} DuckDB file`, {
+    hint: 'Name the source: tiptoe init FILE.duckdb, postgres://USER@HOST/DATABASE or snowflake://USER@ACCOUNT/DATABASE/SCHEMA.',
+  });
+}
+
+function fromUrl(text: string): { target: object; secrets?: Record<string, string> } {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url?.protocol === 'snowflake:') return fromSnowflakeUrl(url);
+  if (!url || !/^postgres(ql)?:$/.test(url.protocol)) {
+    throw new TiptoeError('bad_config', 'That is not a postgres:// or snowflake:// URL', {
+      hint: 'Percent-encode any of / ? # @ in its password.',
+    });
+  }
+  if (url.password || /password=/i.test(url.search)) {
+    return { target: { adapter: 'postgres', url: '${DATABASE_URL}' }, secrets: { DATABASE_URL: text } };
+  }
+  return { target: { adapter: 'postgres', url: text } };
+}
+
+function fromSnowflakeUrl({ hostname, username, password, pathname, searchParams }: URL) {
+  const [database, schema] = pathname.split('/').filter(Boolean).map(decodeURIComponent);
+  if (!database) {
+    throw new TiptoeError('bad_config', 'The URL names no database', {
+      hint: 'Write snowflake://USER@ACCOUNT/DATABASE/SCHEMA?warehouse=NAME.',
+    });
+  }
+  const options = ['warehouse', 'role', 'access_url'].map(
+    (name) => [name, searchParams.get(name) ?? undefined] as const,
+  );
+  const signIn = password
+    ? { password: '${SNOWFLAKE_PASSWORD}' }
+    : { private_key_path: searchParams.get('private_key_path') ?? 'key.p8' };
+  const user = decodeURIComponent(username) || '${SNOWFLAKE_USER}';
+  return {
+    target: {
+      adapter: 'snowflake',
+      account: hostname,
+      user,
+      ...signIn,
+      database,
+      schema,
+      ...Object.fromEntries(options),
+    },
+    secrets: password ? { SNOWFLAKE_PASSWORD: decodeURIComponent(password) } : undefined,
+  };
+}

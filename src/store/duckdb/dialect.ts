@@ -1,0 +1,28 @@
+import { quoteText } from '../../model/sql.js';
+import type { Dialect } from '../sql/engine.js';
+import type { Load } from '../store.js';
+
+export const dialect: Dialect = {
+  idType: 'TEXT NOT NULL',
+  // Faster to write, faster to page and smaller than what DuckDB picks by itself.
+  imageType: 'TEXT USING COMPRESSION zstd',
+  indexes: [],
+  beforeMigration: [],
+  byteLength: (text) => `strlen(${text})`,
+  field: (image, path) => `CAST(json_extract(${image}, ${path}) AS TEXT)`,
+  fieldPath: (column) => `/${column.replaceAll('~', '~0').replaceAll('/', '~1')}`,
+};
+
+const MAX_BUFFER_BYTES = 8 * 2 ** 20;
+
+export function selectSpools(loads: Load[]): string {
+  const largest = (size: (load: Load) => number) => loads.reduce((most, load) => Math.max(most, size(load)), 0);
+  const lineBytes = largest(({ spool }) => spool.longestLineBytes) + 1024;
+  // Every file gets a buffer of this size, so a thousand small ones must not get the default.
+  const bufferBytes = Math.max(lineBytes, Math.min(MAX_BUFFER_BYTES, largest(({ spool }) => spool.bytes) + 1024));
+  return `SELECT [${loads.map(({ type }) => type).join()}][CAST(file_index AS INTEGER) + 1] AS type, id, image, key_hash
+    FROM read_csv([${loads.map(({ spool }) => quoteText(spool.path)).join()}],
+      columns = {id: 'TEXT', image: 'TEXT', key_hash: 'INTEGER'}, auto_detect = false, header = false,
+      delim = '\t', new_line = '\\n', quote = '', escape = '', compression = 'none', hive_partitioning = false,
+      max_line_size = ${lineBytes}, buffer_size = ${bufferBytes})`;
+}

@@ -1,0 +1,158 @@
+import { EventEmitter } from 'node:events';
+import { join } from 'node:path';
+import { type DuckDBConnection, DuckDBInstance, type DuckDBResultReader } from '@duckdb/node-api';
+import pLimit from 'p-limit';
+import { TiptoeError, isDiskFull, messageOf } from '../../model/errors.js';
+import type { Engine, Param, Transaction } from '../sql/engine.js';
+import { dialect, selectSpools } from './dialect.js';
+
+/** Each query holds one of libuv's few threads, and files need them too. */
+const MAX_READS = 3;
+
+export class DuckdbEngine implements Engine {
+  readonly exclusive = true;
+  readonly dialect = dialect;
+  private instance: Promise<DuckDBInstance> | undefined;
+  private readonly writes = pLimit(1);
+  private readonly reads = pLimit(MAX_READS);
+  private readonly hints = new EventEmitter().setMaxListeners(0);
+  private readonly inUse = new Set<Promise<unknown>>();
+  private closed = false;
+
+  constructor(
+    private readonly dir: string,
+    private readonly spillDir: string,
+  ) {}
+
+  /** Takes the file's lock. */
+  connect(): Promise<DuckDBInstance> {
+    if (this.closed) throw new TiptoeError('unavailable', 'The store is closed');
+    this.instance ??= DuckDBInstance.create(join(this.dir, 'store.duckdb'), {
+      memory_limit: '320MB',
+      threads: '2',
+      temp_directory: this.spillDir,
+      autoinstall_known_extensions: 'false',
+    }).catch((error: unknown) => {
+      this.instance = undefined;
+      throw this.explain(error);
+    });
+    return this.instance;
+  }
+
+  private async use<Result>(work: (connection: DuckDBConnection) => Promise<Result>): Promise<Result> {
+    const opening = this.connect();
+    const done = opening.then(async (instance) => {
+      const connection = await instance.connect();
+      try {
+        return await work(connection);
+      } finally {
+        connection.closeSync();
+      }
+    });
+    this.inUse.add(done);
+    try {
+      return await done;
+    } catch (error) {
+      // After a failed write to disk DuckDB refuses everything until it is opened again.
+      if (/^FATAL|invalidated/.test(messageOf(error)) && this.instance === opening) await this.disconnect();
+      throw this.explain(error);
+    } finally {
+      this.inUse.delete(done);
+    }
+  }
+
+  private explain(error: unknown): unknown {
+    const message = messageOf(error);
+    if (error instanceof TiptoeError) return error;
+    if (message.includes('Could not set lock')) {
+      const holder = /PID (\d+)/.exec(message)?.[1] ?? 'unknown';
+      return new TiptoeError('store_locked', `The store ${this.dir} is held by another process (PID ${holder})`, {
+        hint: 'Let it finish, or run `tiptoe serve` so that commands can share the store.',
+      });
+    }
+    if (isDiskFull(error)) {
+      return new TiptoeError('unavailable', `The disk that holds ${this.dir} is full`, {
+        hint: 'The mirror is as it was: free some space and sync again.',
+        cause: error,
+      });
+    }
+    if (/not a valid DuckDB|Corrupt database|Could not read enough bytes/i.test(message)) {
+      return new TiptoeError('internal', `The store ${this.dir} is damaged: ${message}`, {
+        hint: 'Restore it from a backup, or move it away and sync again; readers then need a baseline.',
+      });
+    }
+    return error;
+  }
+
+  query<Row>(sql: string, params?: Param[]): Promise<Row[]> {
+    return this.reads(() => this.use(async (connection) => rowsOf<Row>(await read(connection, sql, params))));
+  }
+
+  transaction<Result>(work: (tx: Transaction) => Promise<Result>): Promise<Result> {
+    return this.writes(async () => {
+      const hinted: [string, string][] = [];
+      // Closing the connection rolls back whatever failed, and drops its temporary tables.
+      const result = await this.use(async (connection) => {
+        await connection.run('BEGIN');
+        const result = await work(transactionOn(connection, hinted));
+        await connection.run('COMMIT');
+        return result;
+      });
+      for (const hint of hinted) this.hints.emit('hint', ...hint);
+      return result;
+    });
+  }
+
+  onHint(listener: (graph: string, branch: string) => void): () => void {
+    this.hints.on('hint', listener);
+    return () => this.hints.off('hint', listener);
+  }
+
+  async reclaim(): Promise<void> {
+    await this.writes(() => this.use((connection) => connection.run('CHECKPOINT')));
+  }
+
+  /** The old instance must be gone before a new one opens, or both would write the file. */
+  private async disconnect(): Promise<void> {
+    const old = this.instance;
+    const gone = Promise.allSettled(this.inUse).then(async () => (await old)?.closeSync());
+    const reopened = gone.then(() => {
+      this.instance = undefined;
+      return this.connect();
+    });
+    this.instance = reopened;
+    await reopened.catch(() => undefined);
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    await this.disconnect();
+  }
+}
+
+function read(connection: DuckDBConnection, sql: string, params: Param[] = []): Promise<DuckDBResultReader> {
+  // The driver would bind a whole number as 32 bits.
+  const values = params.map((param) => (Number.isInteger(param) ? BigInt(param as number) : param));
+  return connection.runAndReadAll(sql, values.length > 0 ? values : undefined);
+}
+
+function rowsOf<Row>(result: DuckDBResultReader): Row[] {
+  const names = result.columnNames();
+  return result.getRows().map((values) => {
+    const row: Record<string, unknown> = {};
+    names.forEach((name, i) => (row[name] = typeof values[i] === 'bigint' ? Number(values[i]) : values[i]));
+    return row as Row;
+  });
+}
+
+function transactionOn(connection: DuckDBConnection, hinted: [string, string][]): Transaction {
+  return {
+    query: async <Row>(sql: string, params?: Param[]) => rowsOf<Row>(await read(connection, sql, params)),
+    run: async (sql, params) => (await read(connection, sql, params)).rowsChanged,
+    readSpools: (loads) => Promise.resolve(selectSpools(loads)),
+    keep: async (name, select) => {
+      await connection.run(`CREATE OR REPLACE TEMP TABLE ${name} AS ${select}`);
+    },
+    hint: (graph, branch) => Promise.resolve(void hinted.push([graph, branch])),
+  };
+}

@@ -1,0 +1,29 @@
+import type { Dialect } from '../sql/engine.js';
+
+export const SCHEMA = 'tiptoe';
+const MIGRATION_LOCK = 0x74697074;
+
+// Postgres refuses to look into JSON that holds an escaped NUL anywhere, so that escape is disguised on the way in and restored.
+const disguise = (text: string) => `replace(replace(${text}, '~', '~t'), 'u0000', 'u0001~z')`;
+const restore = (text: string) => `replace(replace(${text}, 'u0001~z', 'u0000'), '~t', '~')`;
+
+export const dialect: Dialect = {
+  idType: 'TEXT COLLATE "C" NOT NULL',
+  imageType: 'TEXT',
+  indexes: [
+    'ALTER TABLE versions ADD PRIMARY KEY (branch, pos)',
+    // Not on ids: counting and diffing visit a type's live rows anyway, and an id may be too long for an index.
+    'CREATE INDEX ON versions (branch, type) WHERE to_seq IS NULL',
+    'ALTER TABLE types ADD PRIMARY KEY (branch, type)',
+    'ALTER TABLE commits ADD PRIMARY KEY (branch, seq)',
+    'ALTER TABLE checksums ADD PRIMARY KEY (branch, type, bucket)',
+  ],
+  beforeMigration: [
+    `SELECT pg_advisory_xact_lock(${MIGRATION_LOCK})`,
+    // IF NOT EXISTS would ask for the right to create schemas even when this one was made for us.
+    `DO $$ BEGIN IF to_regnamespace('${SCHEMA}') IS NULL THEN CREATE SCHEMA ${SCHEMA}; END IF; END $$`,
+  ],
+  byteLength: (text) => `octet_length(${text})`,
+  field: (image, path) => restore(`CAST(CAST(${disguise(image)} AS json) -> ${disguise(path)} AS TEXT)`),
+  fieldPath: (column) => column,
+};

@@ -1,0 +1,43 @@
+import type { Branch, Scope } from '../store.js';
+import type { Transaction } from './engine.js';
+
+const NO_ROWS = 'SELECT type, id, image, key_hash FROM versions WHERE false';
+
+export function unionOf(selects: string[]): string {
+  return selects.map((select) => `(${select})`).join(' UNION ALL ') || NO_ROWS;
+}
+
+/**
+ * Fills the table `delta` with how `incoming` (`type, id, image, key_hash`) differs from the mirrored rows in scope.
+ * A NULL image asks for a delete. A NULL op marks an unchanged row whose key hash is new.
+ */
+export async function keepDelta(tx: Transaction, branch: Branch, incoming: string, scopes: Map<number, Scope>) {
+  const live = `SELECT pos, type, id, image, key_hash FROM versions WHERE branch = ${branch.key} AND to_seq IS NULL`;
+  const inScope = scopeConditions(scopes, incoming).map((condition) => `${live} AND ${condition}`);
+  await tx.keep(
+    'delta',
+    `SELECT coalesce(fresh.type, held.type) AS type, coalesce(fresh.id, held.id) AS id, held.pos AS old_pos,
+       CASE WHEN held.pos IS NULL THEN 'insert' WHEN fresh.image IS NULL THEN 'delete'
+         WHEN fresh.image <> held.image THEN 'update' END AS op,
+       held.image AS before, fresh.image, fresh.key_hash
+     FROM (${incoming}) fresh FULL JOIN (${unionOf(inScope)}) held ON fresh.type = held.type AND fresh.id = held.id
+     WHERE fresh.image IS DISTINCT FROM held.image OR fresh.key_hash <> coalesce(held.key_hash, -1)`,
+  );
+}
+
+function scopeConditions(scopes: Map<number, Scope>, incoming: string): string[] {
+  const typesWith = (wanted: Scope) => [...scopes].flatMap(([type, scope]) => (scope === wanted ? type : [])).join();
+  const [all, listed] = [typesWith('all'), typesWith('listed')];
+  const conditions: string[] = [];
+  if (all) conditions.push(`type IN (${all})`);
+  if (listed) {
+    conditions.push(`type IN (${listed}) AND EXISTS (
+      SELECT 1 FROM (${incoming}) listed WHERE listed.type = versions.type AND listed.id = versions.id)`);
+  }
+  for (const [type, scope] of scopes) {
+    if (typeof scope === 'string') continue;
+    const buckets = `SELECT CAST(unnest(string_to_array('${[-1, ...scope.buckets].join()}', ',')) AS INTEGER)`;
+    conditions.push(`type = ${type} AND (key_hash & ${scope.bucketCount - 1}) IN (${buckets})`);
+  }
+  return conditions;
+}

@@ -1,0 +1,53 @@
+import type { Load } from '../store.js';
+
+export type Param = string | number | null;
+
+/** Integers arrive as numbers. */
+export interface Queryable {
+  query<Row>(sql: string, params?: Param[]): Promise<Row[]>;
+}
+
+export interface Transaction extends Queryable {
+  /** Gives the number of rows that the statement changed. */
+  run(sql: string, params?: Param[]): Promise<number>;
+  /** SQL that selects `type, id, image, key_hash` from these spools, none of them empty. */
+  readSpools(loads: Load[]): Promise<string>;
+  /** Keeps a query's rows under this name, until it is used again or the transaction ends. */
+  keep(name: string, select: string): Promise<void>;
+  /** Tells listeners, here and elsewhere, once the transaction has committed. */
+  hint(graph: string, branch: string): Promise<void>;
+}
+
+/** What differs between the databases that can hold a store. The SQL around it is shared. */
+export interface Engine extends Queryable {
+  /** Nobody else writes, so what was read stays true until this process changes it. */
+  readonly exclusive: boolean;
+  readonly dialect: Dialect;
+  transaction<Result>(work: (tx: Transaction) => Promise<Result>): Promise<Result>;
+  onHint(listener: (graph: string, branch: string) => void): () => void;
+  /** Gives back the space of deleted rows, where the database does not do so itself. */
+  reclaim?(): Promise<void>;
+  close(): Promise<void>;
+}
+
+export interface Dialect {
+  /** The column types of ids and of images. */
+  idType: string;
+  imageType: string;
+  indexes: string[];
+  /** Keeps rival processes from migrating at once. */
+  beforeMigration: string[];
+  byteLength(text: string): string;
+  /** The JSON text of one field of an image, given SQL for the result of `fieldPath`. */
+  field(image: string, path: string): string;
+  fieldPath(column: string): string;
+}
+
+/** Many values as one parameter, which `unpack` turns into rows. None may hold a line feed: JSON never does. */
+export function pack(values: (string | number)[]): string {
+  return values.join('\n');
+}
+
+export function unpack(parameter: string, type: string): string {
+  return `CAST(unnest(string_to_array(CAST(${parameter} AS TEXT), chr(10))) AS ${type})`;
+}

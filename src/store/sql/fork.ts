@@ -1,0 +1,33 @@
+import { headCommitId } from '../../model/commit-id.js';
+import type { SchemaChange } from '../../model/feed.js';
+import { KINDS } from '../../model/protocol.js';
+import type { Branch, Fork } from '../store.js';
+import { insertBranch, lockBranch, replaceTypes, selectBranch, selectState } from './branch-rows.js';
+import { CommitWriter } from './commit-writer.js';
+import type { Dialect, Transaction } from './engine.js';
+
+/** Copies rows and definitions, and no receipts: the fork owes its parent nothing, and trusts none of its tokens. */
+export async function fork(tx: Transaction, dialect: Dialect, name: string, from: Fork): Promise<Branch | undefined> {
+  const parent = await lockBranch(tx, from.parent);
+  const branch = await insertBranch(tx, parent.graph, name, headCommitId(parent));
+  if (!branch) return undefined;
+  const state = await selectState(tx, parent, true);
+  const types = state.types
+    .filter(({ definition }) => definition)
+    .map((type) => ({ ...type, state: null, rows: state.liveRows.get(type.id) ?? 0 }));
+
+  const writer = new CommitWriter(tx, dialect, branch);
+  const added: SchemaChange[] = [];
+  for (const kind of KINDS) {
+    const ofKind = types.filter(({ definition }) => definition?.kind === kind);
+    if (ofKind.length === 0) continue;
+    const rows = `SELECT type, id, image, key_hash FROM versions
+      WHERE branch = ${parent.key} AND to_seq IS NULL AND type IN (${ofKind.map(({ id }) => id).join()})`;
+    await writer.appendInserts(rows, { manyTypes: ofKind.length > 1 });
+    for (const type of ofKind) added.push({ kind, type: type.name, change: 'type_added', boundary: false });
+  }
+  await replaceTypes(tx, branch, types, []);
+  const segments = await writer.readSegments(new Map(types.map((type) => [type.id, type])));
+  await writer.finish(segments, added, from.actor, from.at);
+  return selectBranch(tx, parent.graph, name);
+}

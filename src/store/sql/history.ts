@@ -1,0 +1,94 @@
+import { PAGE_BYTES } from '../../model/protocol.js';
+import type { Branch, Commit, PosRange, Version, VersionPage } from '../store.js';
+import { lockBranch } from './branch-rows.js';
+import type { Queryable, Transaction } from './engine.js';
+
+const ROWS_WINDOW = 16_384;
+
+export async function selectCommits(
+  db: Queryable,
+  branch: Branch,
+  firstSeq: number,
+  lastSeq: number,
+): Promise<Commit[]> {
+  const rows = await db.query<{ seq: number; authored_at: number; summary: string }>(
+    `SELECT seq, authored_at, summary FROM commits
+     WHERE branch = ${branch.key} AND seq BETWEEN ${firstSeq} AND ${lastSeq} ORDER BY seq`,
+  );
+  return rows.map(({ seq, authored_at, summary }) => ({
+    seq,
+    authoredAt: authored_at,
+    ...(JSON.parse(summary) as Omit<Commit, 'seq' | 'authoredAt'>),
+  }));
+}
+
+export async function selectChanges(db: Queryable, branch: Branch, ranges: PosRange[], maxBytes: number) {
+  const spans: [number, number][] = [];
+  for (const { firstPos, count } of ranges) {
+    const last = spans.at(-1);
+    if (last?.[1] === firstPos - 1) last[1] += count;
+    else spans.push([firstPos, firstPos + count - 1]);
+  }
+  const [first, last] = [spans[0], spans.at(-1)];
+  if (!first || !last) return { versions: [], cutAtPos: null };
+  const within = spans.map(([from, to]) => `pos BETWEEN ${from} AND ${to}`).join(' OR ');
+  return selectPage(db, `branch = ${branch.key} AND pos BETWEEN ${first[0]} AND ${last[1]} AND (${within})`, maxBytes);
+}
+
+/** Versions are never rewritten, so windows read at different times still make up one snapshot. */
+export async function* selectRows(db: Queryable, branch: Branch, types: number[]): AsyncGenerator<Version[]> {
+  if (types.length === 0) return;
+  const live = `branch = ${branch.key} AND type IN (${types.join()}) AND pos <= ${branch.headPos}
+    AND (to_seq IS NULL OR to_seq > ${branch.headSeq})`;
+  for (let pos = 1; pos <= branch.headPos; ) {
+    const page = await selectPage(db, `${live} AND pos BETWEEN ${pos} AND ${pos + ROWS_WINDOW - 1}`, PAGE_BYTES);
+    if (page.versions.length > 0) {
+      yield page.versions;
+      pos = page.cutAtPos ?? pos + ROWS_WINDOW;
+    } else {
+      const [next] = await db.query<{ pos: number | null }>(
+        `SELECT min(pos) AS pos FROM versions WHERE ${live} AND pos > ${pos}`,
+      );
+      pos = next?.pos ?? Infinity;
+    }
+  }
+}
+
+/** Sizes come first, so that no more text is fetched than the page will hold. */
+async function selectPage(db: Queryable, condition: string, maxBytes: number): Promise<VersionPage> {
+  const [cut] = await db.query<{ pos: number | null }>(
+    `SELECT min(pos) AS pos FROM (
+       SELECT pos, sum(size) OVER (ORDER BY pos ROWS UNBOUNDED PRECEDING) - size AS bytes_before
+       FROM versions WHERE ${condition}) sized
+     WHERE bytes_before >= ${maxBytes}`,
+  );
+  const cutAtPos = cut?.pos ?? null;
+  const versions = await db.query<Version>(
+    `SELECT pos, type, id, before, image FROM versions WHERE ${condition} ${cutAtPos ? `AND pos < ${cutAtPos}` : ''}`,
+  );
+  // They come nearly in order, which is far cheaper to finish here than to have the database sort wide rows.
+  return { versions: versions.sort((a, b) => a.pos - b.pos), cutAtPos };
+}
+
+export async function trim(tx: Transaction, branch: Branch, upTo: number): Promise<number> {
+  const { key } = branch;
+  const [newest] = await tx.query<{ seq: number | null }>(
+    `SELECT max(seq) AS seq FROM commits WHERE branch = ${key} AND authored_at < ${(Math.floor(upTo) + 1) * 1000}`,
+  );
+  const floor = newest?.seq ?? 0;
+  // Retention calls this all day, and seldom has anything to lock for. A branch deleted meanwhile has no commits.
+  if (floor <= branch.floorSeq) return 0;
+  const { floorSeq } = await lockBranch(tx, branch);
+  if (floor <= floorSeq) return 0;
+  await tx.run(`DELETE FROM versions WHERE branch = ${key} AND to_seq <= ${floor}`);
+  await tx.run(
+    `UPDATE versions SET before = NULL WHERE branch = ${key} AND from_seq <= ${floor} AND before IS NOT NULL`,
+  );
+  await tx.run(`DELETE FROM commits WHERE branch = ${key} AND seq < ${floor}`);
+  // The floor's own time stays, since a cursor there is checked against it.
+  await tx.run(`UPDATE commits SET summary = $1 WHERE branch = ${key} AND seq = ${floor}`, [
+    JSON.stringify({ actor: '', segments: [], schemaChanges: [] }),
+  ]);
+  await tx.run(`UPDATE branches SET floor_seq = ${floor} WHERE branch = ${key}`);
+  return floor - floorSeq;
+}

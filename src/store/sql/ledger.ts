@@ -1,0 +1,56 @@
+import type { Ledger, LedgerEntry, WarehouseUse } from '../store.js';
+import type { Engine } from './engine.js';
+
+// Runs of one kind within a slot share a row, and old rows go, so no schedule can make the ledger large.
+const SLOT_MS = 10 * 60_000;
+const KEPT_MS = 7 * 86_400_000;
+
+type Detail = Pick<LedgerEntry, 'causes' | 'error'>;
+
+export class SqlLedger implements Ledger {
+  constructor(private readonly engine: Engine) {}
+
+  record(graph: string, target: string, entry: LedgerEntry): Promise<void> {
+    const { kind, startedAt, causes, error } = entry;
+    const slot = kind === 'wake' ? startedAt : startedAt - (startedAt % SLOT_MS);
+    const place = [graph, target, slot, kind];
+    const values = [
+      ...[entry.warehouse, entry.endedAt, entry.checkedAt, entry.usedAt, entry.runs, entry.rowsRead],
+      ...[entry.credits, entry.creditsIfAlwaysRead, JSON.stringify({ causes, error } satisfies Detail)],
+    ];
+    return this.engine.transaction(async (tx) => {
+      const merged = await tx.run(
+        `UPDATE ledger SET warehouse = coalesce($5, warehouse), ended_at = $6, checked_at = coalesce($7, checked_at),
+           used_at = coalesce($8, used_at), runs = runs + $9, rows_read = rows_read + $10, credits = credits + $11,
+           credits_if_always_read = credits_if_always_read + $12, detail = $13
+         WHERE graph = $1 AND target = $2 AND slot = $3 AND kind = $4`,
+        [...place, ...values],
+      );
+      if (merged) return;
+      await tx.run(`DELETE FROM ledger WHERE slot < ${startedAt - KEPT_MS}`);
+      await tx.run(
+        `INSERT INTO ledger VALUES ($1, $2, $3, $4, $5, ${startedAt}, $6, $7, $8, $9, $10, $11, $12, $13)
+         ON CONFLICT DO NOTHING`,
+        [...place, ...values],
+      );
+    });
+  }
+
+  async read(graph: string, target: string, since: number): Promise<LedgerEntry[]> {
+    const rows = await this.engine.query<Omit<LedgerEntry, keyof Detail> & { detail: string }>(
+      `SELECT kind, warehouse, started_at AS "startedAt", ended_at AS "endedAt", checked_at AS "checkedAt",
+         used_at AS "usedAt", runs, rows_read AS "rowsRead", credits, credits_if_always_read AS "creditsIfAlwaysRead", detail
+       FROM ledger WHERE graph = $1 AND target = $2 AND ended_at >= $3 ORDER BY ended_at, started_at`,
+      [graph, target, since],
+    );
+    return rows.map(({ detail, ...row }) => ({ ...row, ...(JSON.parse(detail) as Detail) }));
+  }
+
+  async lastUse(warehouse: string): Promise<WarehouseUse> {
+    const [use] = await this.engine.query<{ used: number | null; woken: number | null }>(
+      "SELECT max(used_at) AS used, max(used_at) FILTER (WHERE kind = 'wake') AS woken FROM ledger WHERE warehouse = $1",
+      [warehouse],
+    );
+    return { usedAt: use?.used ?? 0, wokenAt: use?.woken ?? 0 };
+  }
+}

@@ -1,0 +1,132 @@
+import type { Branch, Fork, Load, PosRange, Publication, Published, Store } from '../store.js';
+import { deleteBranchRows, insertBranch, selectBranch, selectState } from './branch-rows.js';
+import { selectChecksums } from './checksums.js';
+import type { Engine, Transaction } from './engine.js';
+import { fork } from './fork.js';
+import { selectChanges, selectCommits, selectRows, trim } from './history.js';
+import { SqlLedger } from './ledger.js';
+import { migrate } from './migrate.js';
+import { LoadsRefused, compare, publish } from './publish.js';
+
+/** The store, on either engine. */
+export class SqlStore implements Store {
+  readonly ledger: SqlLedger;
+  /** With an exclusive engine, heads are remembered, so that a caught-up poll never queues behind a publish. */
+  private heads = new Map<string, Branch>();
+  private committing = 0;
+
+  private constructor(
+    private readonly engine: Engine,
+    readonly id: string,
+    readonly signingKey: string,
+  ) {
+    this.ledger = new SqlLedger(engine);
+  }
+
+  static async open(engine: Engine): Promise<SqlStore> {
+    try {
+      const { id, signingKey } = await migrate(engine);
+      return new SqlStore(engine, id, signingKey);
+    } catch (error) {
+      await engine.close();
+      throw error;
+    }
+  }
+
+  private async write<Result>(work: (tx: Transaction) => Promise<Result>): Promise<Result> {
+    let commits = 0;
+    try {
+      return await this.engine.transaction(async (tx) => {
+        const result = await work(tx);
+        // Others can see a commit some time before it returns.
+        commits = 1;
+        this.committing++;
+        this.heads = new Map();
+        return result;
+      });
+    } finally {
+      this.committing -= commits;
+    }
+  }
+
+  async listBranches(graph: string) {
+    const rows = await this.engine.query<{ name: string }>('SELECT name FROM branches WHERE graph = $1', [graph]);
+    return rows.map(({ name }) => name).sort();
+  }
+
+  async findBranch(graph: string, name: string) {
+    const heads = this.engine.exclusive && this.committing === 0 ? this.heads : undefined;
+    const key = JSON.stringify([graph, name]);
+    const branch = heads?.get(key) ?? (await selectBranch(this.engine, graph, name));
+    if (branch) heads?.set(key, branch);
+    return branch;
+  }
+
+  createBranch(graph: string, name: string, from?: Fork) {
+    return this.write((tx) => (from ? fork(tx, this.engine.dialect, name, from) : insertBranch(tx, graph, name, null)));
+  }
+
+  deleteBranch(branch: Branch) {
+    return this.write(async (tx) => {
+      await deleteBranchRows(tx, branch);
+      await tx.hint(branch.graph, branch.name);
+    });
+  }
+
+  readState(branch: Branch, options?: { countRows: boolean }) {
+    return selectState(this.engine, branch, options?.countRows ?? false);
+  }
+
+  async readListing(branch: Branch) {
+    return (
+      await this.engine.query<{ listing: string }>(`SELECT listing FROM listings WHERE branch = ${branch.key}`)
+    )[0]?.listing;
+  }
+
+  readChecksums(branch: Branch, type: number) {
+    return selectChecksums(this.engine, branch, type);
+  }
+
+  async publish(publication: Publication): Promise<Published> {
+    try {
+      return { commit: await this.write((tx) => publish(tx, this.engine.dialect, publication)) };
+    } catch (error) {
+      if (error instanceof LoadsRefused) return { refused: error.refusals };
+      throw error;
+    }
+  }
+
+  compare(branch: Branch, load: Load) {
+    return this.engine.transaction((tx) => compare(tx, branch, load));
+  }
+
+  readCommits(branch: Branch, firstSeq: number, lastSeq: number) {
+    return selectCommits(this.engine, branch, firstSeq, lastSeq);
+  }
+
+  readChanges(branch: Branch, ranges: PosRange[], maxBytes: number) {
+    return selectChanges(this.engine, branch, ranges, maxBytes);
+  }
+
+  readRows(branch: Branch, types: number[]) {
+    return selectRows(this.engine, branch, types);
+  }
+
+  async trim(branch: Branch, upTo: number) {
+    const trimmed = await this.write((tx) => trim(tx, branch, upTo));
+    if (trimmed > 0) await this.engine.reclaim?.();
+    return trimmed;
+  }
+
+  onHint(listener: (graph: string, branch: string) => void) {
+    return this.engine.onHint(listener);
+  }
+
+  async ping() {
+    await this.engine.query('SELECT 1');
+  }
+
+  close() {
+    return this.engine.close();
+  }
+}

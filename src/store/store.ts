@@ -1,0 +1,188 @@
+import type { SchemaChange } from '../model/feed.js';
+import type { MirroredType, TypeRecord } from '../model/mirror.js';
+import type { Kind, Op } from '../model/protocol.js';
+import type { Activity, WakeCause } from '../model/status.js';
+import type { SealedSpool } from '../source/spool.js';
+
+/** One lifetime of a branch, as it stood when it was read. */
+export interface Branch {
+  /** Never reused within a store. */
+  key: number;
+  /** Random, so never the same in two stores. */
+  lifetime: string;
+  graph: string;
+  name: string;
+  /** Commits are numbered from 1. */
+  headSeq: number;
+  /** The head commit's `authoredAt`, or 0. */
+  headStamp: number;
+  /** Changes are numbered from 1, with no gaps. */
+  headPos: number;
+  /** The changes of this commit and all before it were trimmed. */
+  floorSeq: number;
+  /** Moves with every publish, whether or not it made a commit. */
+  revision: number;
+  forkedFrom: string | null;
+}
+
+export interface PosRange {
+  firstPos: number;
+  count: number;
+}
+
+/** The changes of one type and op in one commit. They always lie side by side. */
+export interface Segment extends PosRange {
+  type: string;
+  kind: Kind;
+  op: Op;
+}
+
+export interface Commit {
+  seq: number;
+  actor: string;
+  /** Microseconds since 1970, always rising within a branch. */
+  authoredAt: number;
+  /** In order of position. */
+  segments: Segment[];
+  schemaChanges: SchemaChange[];
+}
+
+/** `id`, `before` and `image` are JSON text. An edge's image is the id that it points to. */
+export interface Version {
+  pos: number;
+  type: number;
+  id: string;
+  before: string | null;
+  image: string | null;
+}
+
+export interface VersionPage {
+  versions: Version[];
+  /** Set when the byte limit ended the page: the first position left out. */
+  cutAtPos: number | null;
+}
+
+/** The mirrored rows that a spool speaks for. Those of them that it lacks are deleted. */
+export type Scope = 'all' | 'listed' | { bucketCount: number; buckets: number[] };
+
+export interface Load {
+  type: number;
+  spool: SealedSpool;
+  keyless: boolean;
+  scope: Scope;
+  /** The source's own count of the whole table, which the mirror must then match. Unknown to an incremental scan. */
+  totalRows: number | null;
+  /** Checksums to set, or with null to remove. Scope `all` clears the old ones first. */
+  checksums: Map<number, string | null>;
+  /** Set for an incremental scan of a table with buckets: the checksums that it touches are voided. */
+  voidBucketsOf: number | null;
+}
+
+export interface Publication {
+  /** As the run found it. Publishing fails with `stale_run` if it has moved or gone. */
+  branch: Branch;
+  actor: string;
+  at: number;
+  /** Every type before the run, and the rows that the mirror really held of each. */
+  before: MirroredType[];
+  liveRows: Map<number, number>;
+  /** New and changed records. */
+  records: TypeRecord[];
+  removed: number[];
+  loads: Load[];
+  /** Edge types to derive afresh. The others follow the changes of their nodes. */
+  rebuiltEdges: number[];
+  schemaChanges: SchemaChange[];
+  listing: string | undefined;
+}
+
+/** Why a load was refused. `id` is JSON text. */
+export type Refusal = { type: number } & (
+  | { problem: 'null_key' | 'miscount' }
+  | { problem: 'repeated_key'; id: string }
+);
+
+/** If any load is refused, nothing at all is published. */
+export type Published = { refused: Refusal[] } | { commit: Commit | null };
+
+export type Difference = Record<Op, number>;
+
+export interface BranchState {
+  branch: Branch;
+  types: MirroredType[];
+  /** Counted in the log, by type id. Empty unless asked for. */
+  liveRows: Map<number, number>;
+}
+
+export interface LedgerEntry {
+  kind: Activity['kind'];
+  warehouse: string | null;
+  startedAt: number;
+  endedAt: number;
+  /** The start of the last of these runs that looked at every table. */
+  checkedAt: number | null;
+  /** When the last of them stopped using the warehouse. */
+  usedAt: number | null;
+  runs: number;
+  rowsRead: number;
+  credits: number;
+  /** What reading at every one of these runs would have cost. */
+  creditsIfAlwaysRead: number;
+  causes: WakeCause[];
+  error: string | null;
+}
+
+export interface Ledger {
+  record(graph: string, target: string, entry: LedgerEntry): Promise<void>;
+  /** Oldest first. */
+  read(graph: string, target: string, since: number): Promise<LedgerEntry[]>;
+  lastUse(warehouse: string): Promise<WarehouseUse>;
+}
+
+/** When any target last stopped using a warehouse, and when the last run that woke it did. 0 for never. */
+export interface WarehouseUse {
+  usedAt: number;
+  wokenAt: number;
+}
+
+/** A method that is given a branch throws `not_found` if that lifetime is over, or reads nothing. */
+export interface Store {
+  readonly id: string;
+  /** Signs cursors. */
+  readonly signingKey: string;
+  readonly ledger: Ledger;
+
+  /** A raw listing: only `readBranches` may call it. */
+  listBranches(graph: string): Promise<string[]>;
+  findBranch(graph: string, name: string): Promise<Branch | undefined>;
+  /** Gives undefined if the name is taken. A fork's first commit copies its parent's rows. */
+  createBranch(graph: string, name: string, fork?: Fork): Promise<Branch | undefined>;
+  deleteBranch(branch: Branch): Promise<void>;
+
+  /** The branch and its types at one moment. */
+  readState(branch: Branch, options?: { countRows: boolean }): Promise<BranchState>;
+  readListing(branch: Branch): Promise<string | undefined>;
+  readChecksums(branch: Branch, type: number): Promise<Map<number, string>>;
+  /** Writes rows, changes and receipts together, or nothing. */
+  publish(publication: Publication): Promise<Published>;
+  /** What publishing a load would change. */
+  compare(branch: Branch, load: Load): Promise<Difference | Refusal>;
+
+  readCommits(branch: Branch, firstSeq: number, lastSeq: number): Promise<Commit[]>;
+  readChanges(branch: Branch, ranges: PosRange[], maxBytes: number): Promise<VersionPage>;
+  /** The rows of these types as they were at `branch.headSeq`, a bounded batch at a time. */
+  readRows(branch: Branch, types: number[]): AsyncIterable<Version[]>;
+  /** Drops the history of commits made up to this time, in epoch milliseconds. Gives their count. */
+  trim(branch: Branch, upTo: number): Promise<number>;
+
+  /** Hints that a branch moved or was deleted. Hints can be lost. Gives a function that unsubscribes. */
+  onHint(listener: (graph: string, branch: string) => void): () => void;
+  ping(): Promise<void>;
+  close(): Promise<void>;
+}
+
+export interface Fork {
+  parent: Branch;
+  actor: string;
+  at: number;
+}

@@ -1,0 +1,20 @@
+import { TiptoeError } from '../model/errors.js';
+import { ensureBranch } from '../store/branches.js';
+import type { Branch } from '../store/store.js';
+import type { Target } from './target.js';
+
+/** The target's branch, which its first sync makes: empty, or as a fork of `from`. */
+export async function openBranch({ store, graph, name, policy, now }: Target, actor: string): Promise<Branch> {
+  const existing = await store.findBranch(graph, name);
+  if (existing) return existing;
+  if (policy.from !== undefined) {
+    const parent = await store.findBranch(graph, policy.from);
+    if (!parent?.headSeq) {
+      throw new TiptoeError('conflict', `Target ${name} starts from branch ${policy.from}, which has not been synced`, {
+        hint: `Sync ${policy.from} first.`,
+      });
+    }
+    await store.createBranch(graph, name, { parent, actor, at: now() });
+  }
+  return ensureBranch(store, graph, name);
+}

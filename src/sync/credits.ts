@@ -1,0 +1,55 @@
+import type { WarehouseState } from '../source/capabilities.js';
+import type { WarehouseUse } from '../store/store.js';
+
+const MINIMUM_BILL_MS = 60_000;
+/** A warehouse looks at its idle time only about this often. */
+const SUSPEND_LAG_MS = 30_000;
+const DAY_MS = 86_400_000;
+
+/** A warehouse as a run found it. */
+export interface Warehouse extends WarehouseState, WarehouseUse {
+  seenAt: number;
+  /** When this target's last run ended, or 0. */
+  lastRunAt: number;
+  creditsToday: number;
+}
+
+export function startOfUtcDay(time: number): number {
+  return time - (time % DAY_MS);
+}
+
+export function idleTailMs({ autoSuspendSeconds }: WarehouseState): number {
+  return (autoSuspendSeconds ?? 0) * 1000;
+}
+
+/** Whether it would be running had tiptoe never used it. Our own idle tail must not pass for someone else's work. */
+export function runsAnyway(warehouse: Warehouse): boolean {
+  const { state, busy, autoSuspendSeconds, usedAt, wokenAt, seenAt } = warehouse;
+  if (state === 'suspended') return false;
+  const resumedAt = warehouse.resumedAt ?? 0;
+  const tailMs = idleTailMs(warehouse);
+  const outlivedOurTail = seenAt > usedAt + tailMs + SUSPEND_LAG_MS;
+  const inAnothersFirstTail = resumedAt > wokenAt && seenAt < resumedAt + tailMs;
+  return busy || autoSuspendSeconds === null || resumedAt > usedAt || outlivedOurTail || inAnothersFirstTail;
+}
+
+/** The estimated cost of using the warehouse from when it was seen until `endedAt`: the time by which that keeps it up longer. */
+export function creditsSpent(warehouse: Warehouse, endedAt: number): number {
+  const { state, busy, seenAt, usedAt, lastRunAt, resumedAt } = warehouse;
+  const readMs = Math.max(0, endedAt - seenAt);
+  const tailMs = idleTailMs(warehouse);
+  if (state === 'suspended') return credits(warehouse, Math.max(MINIMUM_BILL_MS, readMs + tailMs));
+  const lastActiveAt = busy ? seenAt : Math.max(usedAt, resumedAt ?? 0, runsAnyway(warehouse) ? lastRunAt : 0);
+  return credits(warehouse, readMs + Math.min(tailMs, Math.max(0, seenAt - lastActiveAt)));
+}
+
+/** What this run would have added to the bill if every run read. */
+export function creditsIfAlwaysRead(warehouse: Warehouse): number {
+  if (runsAnyway(warehouse)) return 0;
+  const wakeMs = Math.max(MINIMUM_BILL_MS, idleTailMs(warehouse));
+  return credits(warehouse, Math.min(wakeMs, Math.max(0, warehouse.seenAt - warehouse.lastRunAt)));
+}
+
+function credits({ creditsPerHour }: WarehouseState, ms: number): number {
+  return (creditsPerHour * ms) / 3_600_000;
+}

@@ -1,0 +1,84 @@
+import type { Failure, Receipt } from '../model/mirror.js';
+import type { Reason, ScanKind } from '../model/report.js';
+import type { ChangeToken } from '../source/adapter.js';
+
+/** The pause before each further try of a table that keeps failing. The first failure may be a passing one. */
+const RETRY_AFTER_MS = [0, 4 * 60_000, 16 * 60_000];
+const LONGEST_RETRY_MS = 60 * 60_000;
+
+export interface Facts {
+  now: number;
+  shape: string;
+  token: ChangeToken | null | Error;
+  receipt: Receipt | null;
+  failure: Failure | null;
+  /** The rows that the last publish left, and those that the mirror holds. */
+  receiptRows: number;
+  mirrorRows: number;
+  reconcile: boolean;
+  force: boolean;
+  reconcileEveryMs: number;
+  recheckEveryMs: number;
+  /** A read bills a warehouse. */
+  costsCredits: boolean;
+  scheduled: boolean;
+}
+
+export interface Read {
+  action: 'read';
+  reason: Reason;
+  scan: ScanKind;
+  /** Every row is read: neither the watermark nor the checksums are trusted. */
+  full: boolean;
+}
+
+export type Decision = Read | { action: 'skip' } | { action: 'hold'; failure: Failure };
+
+/** The one place that may skip a table. */
+export function decide(facts: Facts): Decision {
+  if (facts.force) return readAll('forced');
+  const read = neededRead(facts);
+  if (!read) return { action: 'skip' };
+  const { failure } = facts;
+  if (!failure) return read;
+  // Only a reconciling scan can show that what was wrong is gone.
+  return failureStands(failure, facts) ? { action: 'hold', failure } : { ...read, scan: 'reconciling' };
+}
+
+function readAll(reason: Reason): Read {
+  return { action: 'read', reason, scan: 'reconciling', full: true };
+}
+
+function neededRead(facts: Facts): Read | undefined {
+  const { now, receipt, token } = facts;
+  if (!receipt) return readAll('first_read');
+  if (receipt.shape !== facts.shape) return readAll('shape_changed');
+  if (facts.mirrorRows !== facts.receiptRows) return readAll('mirror_lost_rows');
+
+  const reconciles =
+    facts.reconcile || receipt.watermark === null || now - receipt.reconciledAt >= facts.reconcileEveryMs;
+  const read = (reason: Reason, scan: ScanKind = reconciles ? 'reconciling' : 'incremental'): Read => {
+    return { action: 'read', reason, scan, full: false };
+  };
+  if (token instanceof Error) return read('token_error');
+  if (token === null) return read('no_token');
+  if (token.value !== receipt.token?.value) return read('token_changed');
+  if (reconciles && receipt.scan === 'incremental') return read('reconcile_owed');
+  if ((token.weak || receipt.token.weak) && now - receipt.at >= facts.recheckEveryMs)
+    return read('recheck_due', 'reconciling');
+  return undefined;
+}
+
+function failureStands(
+  failure: Failure,
+  { now, shape, token, recheckEveryMs, costsCredits, scheduled }: Facts,
+): boolean {
+  if (failure.shape !== shape) return false;
+  const current = token instanceof Error ? null : token;
+  const isSameToken = current?.value === failure.token?.value;
+  const ageMs = now - failure.at;
+  if (failure.badData && current) return isSameToken && !(current.weak && ageMs >= recheckEveryMs);
+  // Where a read is free, a change or a person asking is reason enough to try again.
+  if (!costsCredits && !(scheduled && isSameToken)) return false;
+  return ageMs < (RETRY_AFTER_MS[failure.attempts - 1] ?? LONGEST_RETRY_MS);
+}

@@ -1,0 +1,106 @@
+import { createHash } from 'node:crypto';
+import { hasCode, messageOf } from '../model/errors.js';
+import { type MirroredType, nodeDefinition } from '../model/mirror.js';
+import type { Selection, Source } from '../source/adapter.js';
+import { can } from '../source/capabilities.js';
+import { enumerate } from '../source/enumerate.js';
+import { type Problem, matchRelations, wantsSchema } from './match.js';
+import { type Table, configureTable } from './table.js';
+import type { Target } from './target.js';
+
+/** Raise it when `Listing` changes, so that cached ones are dropped. */
+const LISTING_VERSION = 1;
+
+export interface Listing {
+  tables: Table[];
+  problems: Problem[];
+  warnings: string[];
+  /** False when the source could not describe a table, which may mend with no change to the source token. */
+  complete: boolean;
+}
+
+/** Lists the source's tables and applies the config to them. */
+export async function discover(target: Target, mirror: Map<string, MirroredType>): Promise<Listing> {
+  const { source, settings, catalog } = target;
+  const choice = { schema: source.schema, rules: settings.tables, exclude: settings.exclude, catalog };
+  const listing = await enumerate(
+    () => source.listRelations(wantsSchema(choice)),
+    async (relations, isLastAttempt): Promise<Listing> => {
+      const { matches, problems, warnings } = matchRelations(relations, choice);
+      const descriptions = await source.describeRelations(matches.map(({ relation }) => relation));
+      const errors = descriptions.filter((description) => description instanceof Error);
+      const vanished = errors.find((error) => hasCode(error, 'not_found'));
+      if (vanished && !isLastAttempt) throw vanished;
+      const tables: Table[] = [];
+      matches.forEach((match, i) => {
+        try {
+          const description = descriptions[i] ?? new Error('The adapter did not describe it.');
+          if (description instanceof Error) throw description;
+          tables.push(configureTable(match, description, source.schema));
+        } catch (error) {
+          problems.push({ type: match.type, outcome: 'failed', error: messageOf(error) });
+        }
+      });
+      if (matches.length === 0)
+        warnings.push(`No table is selected in schema ${source.schema}. Check \`schema\`, \`tables\` and the grants.`);
+      return { tables, problems, warnings, complete: errors.length === 0 };
+    },
+  );
+  for (const table of listing.tables) await settleSize(target, table, mirror.has(table.type));
+  return listing;
+}
+
+/** An estimate is enough, unless there is none or it would keep the table from being read. */
+async function settleSize({ source, settings }: Target, table: Table, isMirrored: boolean): Promise<void> {
+  const isDoubtful = table.rows === null ? !isMirrored : !table.named && table.rows > settings.max_rows;
+  if (!isDoubtful || !can(source, 'countRows')) return;
+  // If it cannot be counted it cannot be scanned, and the scan will say why.
+  const counted = await source.countRows(table.selection, settings.max_rows + 1).catch(() => null);
+  if (counted !== null) table.rows = counted > settings.max_rows ? Math.max(counted, table.rows ?? 0) : counted;
+}
+
+/** Uses the stored listing while the source token and the config stand. Gives the text to store, if it is new. */
+export async function discoverOrRecall(
+  target: Target,
+  mirror: Map<string, MirroredType>,
+  sourceToken: string | null,
+  stored: string,
+): Promise<{ listing: Listing; toStore: string | undefined }> {
+  const { source, settings, catalog } = target;
+  const key = digest([
+    LISTING_VERSION,
+    sourceToken,
+    source.identity,
+    source.schema,
+    source.rendering,
+    settings,
+    catalog,
+  ]);
+  // The columns of a view over a file can change while the source token stands.
+  const isCacheable =
+    sourceToken !== null &&
+    ![...mirror.values()].some(({ state }) => state?.receipt?.token?.external && state.verdict.outcome !== 'missing');
+  if (isCacheable && stored.startsWith(key))
+    return { listing: JSON.parse(stored.slice(key.length)) as Listing, toStore: undefined };
+  const listing = await discover(target, mirror);
+  const text = isCacheable && listing.complete ? key + JSON.stringify(listing) : '';
+  return { listing, toStore: text === stored ? undefined : text };
+}
+
+/** Keeps the mirror's order of columns, so that a rebuild that only shuffles them changes no image. */
+export function inMirrorOrder(table: Table, mirrored: MirroredType | undefined): Table {
+  const known = new Map(nodeDefinition(mirrored)?.columns.map(({ name }, i) => [name, i]));
+  const rank = ({ name }: { name: string }) => known.get(name) ?? known.size;
+  const columns = table.selection.columns.toSorted((a, b) => rank(a) - rank(b));
+  return { ...table, selection: { ...table.selection, columns } };
+}
+
+/** Differs whenever the same source rows would give other mirrored rows. */
+export function shapeOf(source: Source, { relation, columns, key, cursor, where }: Selection): string {
+  const typed = columns.map(({ name, type }) => [name, type]);
+  return digest([source.identity, source.rendering, relation.schema, relation.name, typed, key, cursor, where]);
+}
+
+function digest(value: unknown): string {
+  return createHash('sha256').update(JSON.stringify(value)).digest('base64url').slice(0, 22);
+}

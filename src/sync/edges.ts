@@ -1,0 +1,135 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { SchemaChange } from '../model/feed.js';
+import {
+  type EdgeDefinition,
+  type MirroredType,
+  type NodeDefinition,
+  type TypeRecord,
+  nodeDefinition,
+} from '../model/mirror.js';
+import type { RelationName } from '../model/relation.js';
+import type { BranchState } from '../store/store.js';
+import type { Listing } from './discover.js';
+import type { Problem } from './match.js';
+import type { Link, Table } from './table.js';
+
+export interface WantedEdges {
+  wanted: Map<string, { definition: EdgeDefinition; toKey: string[] }>;
+  /** The tables whose edges are known. A table in trouble may just be hiding its own, or those that point to it. */
+  described: Set<string>;
+  problems: Problem[];
+  warnings: string[];
+}
+
+interface End {
+  type: string;
+  relation: RelationName;
+  key: string[];
+}
+
+const fold = (name: string) => name.toLowerCase();
+const placeOf = ({ schema, name }: RelationName) => JSON.stringify([schema, name]);
+
+/** Checks every link against its target's key. A bad one fails its table if it was configured, and is a warning otherwise. */
+export function resolveEdges(listing: Listing, mirrored: Map<string, MirroredType>): WantedEdges {
+  const ends = new Map<string, End>();
+  for (const [type, record] of mirrored) {
+    const definition = nodeDefinition(record);
+    if (definition) ends.set(type, { type, ...definition });
+  }
+  for (const { type, selection } of listing.tables) ends.set(type, { type, ...selection });
+  const byPlace = new Map([...ends.values()].map((end) => [placeOf(end.relation), end]));
+  const byFolded = new Map([...ends.values()].map((end) => [fold(end.type), end]));
+  const troubled = new Set(listing.problems.map(({ type }) => fold(type)));
+
+  const result: WantedEdges = { wanted: new Map(), described: new Set(), problems: [], warnings: [] };
+  for (const table of listing.tables) {
+    const faults: string[] = [];
+    const taken = new Set<string>();
+    for (const link of table.links) {
+      const isConfigured = link.toColumns === null;
+      const end =
+        typeof link.to === 'string'
+          ? (ends.get(link.to) ?? byFolded.get(fold(link.to)))
+          : byPlace.get(placeOf(link.to));
+      // A table that is not mirrored has no nodes to point at, and one in trouble has its own error.
+      if (!end && (!isConfigured || troubled.has(fold(link.to as string)))) continue;
+      const edge = end ? edgeOf(table, link, end) : `Its target ${link.to as string} is not mirrored`;
+      // The config's name for a declared foreign key replaces the default one.
+      const route = typeof edge === 'string' ? undefined : JSON.stringify([edge.columns, edge.to]);
+      if (route && !isConfigured && taken.has(route)) continue;
+      const isNameTaken = result.wanted.has(link.name) || ends.has(link.name) || mirrored.has(link.name);
+      if (typeof edge === 'string' || isNameTaken) {
+        const fault = `The edge ${link.name} of ${table.type} cannot be made. ${typeof edge === 'string' ? edge : 'Another type has its name'}.`;
+        (isConfigured ? faults : result.warnings).push(`${fault} Set \`edges\` or \`key\` to fit.`);
+        continue;
+      }
+      taken.add(route ?? '');
+      result.wanted.set(link.name, { definition: edge, toKey: end?.key ?? [] });
+    }
+    if (faults.length > 0) result.problems.push({ type: table.type, outcome: 'failed', error: faults.join(' ') });
+    else result.described.add(table.type);
+  }
+  return result;
+}
+
+/** The edge, or what is wrong with the link. */
+function edgeOf(table: Table, { columns, toColumns, origin }: Link, { type, key }: End): EdgeDefinition | string {
+  if (key.length === 0) return `Its target ${type} has no key`;
+  const pointedAt = (toColumns ?? key).map(fold);
+  const inKeyOrder = key.flatMap((name) => columns[pointedAt.indexOf(fold(name))] ?? []);
+  if (columns.length !== key.length || inKeyOrder.length !== key.length) {
+    return `It must point at the key of ${type} (${key.join(', ')})`;
+  }
+  return { kind: 'edge', from: table.type, to: type, columns: inKeyOrder, origin };
+}
+
+export interface EdgeChanges {
+  records: TypeRecord[];
+  removed: number[];
+  rebuilt: number[];
+  schemaChanges: SchemaChange[];
+}
+
+/** Brings the mirror's edge types in line with the wanted ones, given the node types as this publish leaves them. */
+export function changeEdges(
+  { wanted, described }: WantedEdges,
+  nodes: Map<string, NodeDefinition>,
+  mirror: Pick<BranchState, 'types' | 'liveRows'>,
+  newTypeId: () => number,
+): EdgeChanges {
+  const changes: EdgeChanges = { records: [], removed: [], rebuilt: [], schemaChanges: [] };
+  const note = (type: string, change: SchemaChange['change']) =>
+    changes.schemaChanges.push({ kind: 'edge', type, change, boundary: false });
+  const isDerivable = ({ from, to, columns }: EdgeDefinition) =>
+    nodes.has(to) && columns.every((name) => nodes.get(from)?.columns.some((column) => column.name === name));
+  const ready = new Map(
+    [...wanted].filter(
+      ([, { definition, toKey }]) => isDerivable(definition) && isDeepStrictEqual(nodes.get(definition.to)?.key, toKey),
+    ),
+  );
+
+  for (const { id, name, definition: old, rows } of mirror.types) {
+    if (old?.kind !== 'edge') continue;
+    const definition = ready.get(name)?.definition;
+    ready.delete(name);
+    const isUnwanted = !wanted.has(name) && described.has(old.from) && described.has(old.to);
+    if (!definition && (isUnwanted || !isDerivable(old) || nodes.has(name))) {
+      changes.removed.push(id);
+      note(name, 'type_removed');
+      continue;
+    }
+    if (definition && !isDeepStrictEqual(definition, old)) changes.records.push({ id, name, definition, state: null });
+    const isRedefined = definition && !isDeepStrictEqual({ ...definition, origin: old.origin }, old);
+    if (!isRedefined && (mirror.liveRows.get(id) ?? 0) === rows) continue;
+    changes.rebuilt.push(id);
+    note(name, isRedefined ? 'edge_redefined' : 'rows_restored');
+  }
+  for (const [name, { definition }] of ready) {
+    const id = newTypeId();
+    changes.records.push({ id, name, definition, state: null });
+    changes.rebuilt.push(id);
+    note(name, 'type_added');
+  }
+  return changes;
+}

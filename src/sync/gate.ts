@@ -1,0 +1,50 @@
+import type { Reason } from '../model/report.js';
+import { type Warehouse, runsAnyway } from './credits.js';
+import { decide } from './decide.js';
+import type { RunRequest } from './plan.js';
+import { type Step, deferral, waitingOf } from './step.js';
+import type { Target } from './target.js';
+
+const LONGEST_SETTLING_MS = 3_600_000;
+
+/** Puts off all the reads that are due, or lets them go ahead with whatever else the same wake can serve. */
+export function gateReads(target: Target, steps: Step[], warehouse: Warehouse | undefined, request: RunRequest): void {
+  const due = steps.filter(({ course }) => course.action === 'read');
+  if (due.length === 0 || request.force) return;
+  const reason = reasonToWait(target, due, warehouse, request);
+  if (reason) {
+    for (const step of due) step.course = deferral(step, reason);
+  } else if (warehouse) {
+    for (const step of steps) bringForward(step);
+  }
+}
+
+function reasonToWait(
+  { policy, settings, now }: Target,
+  due: Step[],
+  warehouse: Warehouse | undefined,
+  { scheduled }: RunRequest,
+): Reason | undefined {
+  const waits = due.map(waitingOf);
+  const hasWaited = (ms: number) => waits.some(({ since }) => now() - since >= ms);
+  const { settle } = settings.sync;
+  const isMoving = waits.some(({ token, tokenSince }) => token !== null && now() - tokenSince < settle);
+  // A table that never stands still must not hold back the rest for ever.
+  if (scheduled && isMoving && !hasWaited(policy.max_staleness ?? settle + LONGEST_SETTLING_MS)) return 'settling';
+  if (!warehouse) return undefined;
+  if (scheduled && warehouse.creditsToday >= (policy.max_credits_per_day ?? Infinity)) return 'over_budget';
+  const mayWake = policy.wake === 'when-changed' || hasWaited(policy.max_staleness ?? Infinity);
+  return mayWake || runsAnyway(warehouse) ? undefined : 'warehouse_asleep';
+}
+
+/** A reconcile or recheck that is past halfway would soon cost a wake of its own. */
+function bringForward(step: Step): void {
+  const { facts, course } = step;
+  if (course.action !== 'skip' && course.action !== 'read') return;
+  const early = decide({
+    ...facts,
+    reconcileEveryMs: facts.reconcileEveryMs / 2,
+    recheckEveryMs: facts.recheckEveryMs / 2,
+  });
+  if (early.action === 'read') step.course = early;
+}

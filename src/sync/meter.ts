@@ -1,0 +1,107 @@
+import { sumOf } from '../model/collections.js';
+import { messageOf } from '../model/errors.js';
+import type { SyncReport } from '../model/report.js';
+import type { WakeCause } from '../model/status.js';
+import { can } from '../source/capabilities.js';
+import type { LedgerEntry } from '../store/store.js';
+import { type Warehouse, creditsIfAlwaysRead, creditsSpent, startOfUtcDay } from './credits.js';
+import type { Target } from './target.js';
+
+const CAUSES_KEPT = 10;
+const LOOKBACK_MS = 86_400_000;
+
+/** Watches one run's use of the warehouse, and writes its line in the ledger. */
+export class Meter {
+  private readonly startedAt: number;
+  private found: Warehouse | undefined;
+  private woke = false;
+  private usedAt: number | null = null;
+  private causes: WakeCause[] = [];
+
+  constructor(private readonly target: Target) {
+    this.startedAt = target.now();
+  }
+
+  /** The warehouse as this run first found it, even if the run has to plan again. */
+  async warehouse(): Promise<Warehouse | undefined> {
+    const { source, store, graph, name, policy, now } = this.target;
+    if (this.found || !can(source, 'readWarehouseState')) return this.found;
+    const state = await source.readWarehouseState();
+    const seenAt = now();
+    const recent = await store.ledger.read(graph, name, seenAt - LOOKBACK_MS);
+    const today = recent.filter(({ endedAt }) => endedAt >= startOfUtcDay(seenAt));
+    this.found = {
+      ...state,
+      ...(await store.ledger.lastUse(state.id)),
+      creditsPerHour: policy.credits_per_hour ?? state.creditsPerHour,
+      seenAt,
+      lastRunAt: recent.at(-1)?.endedAt ?? 0,
+      creditsToday: sumOf(today, ({ credits }) => credits),
+    };
+    return this.found;
+  }
+
+  /** Runs the scans. Whether they woke the warehouse is seen and not assumed: one that fails to compile wakes nothing. */
+  async scanning(causes: WakeCause[], scans: () => Promise<void>): Promise<void> {
+    if (causes.length === 0) return;
+    const { source, now } = this.target;
+    const before = await this.warehouse();
+    this.causes = causes.slice(0, CAUSES_KEPT);
+    try {
+      await scans();
+    } finally {
+      if (before?.state === 'running') this.usedAt = now();
+      else if (before && can(source, 'readWarehouseState')) {
+        const after = await source.readWarehouseState().catch(() => undefined);
+        this.woke = after?.state !== 'suspended' || after.resumedAt !== before.resumedAt;
+        // Its clock may be ahead of ours, and this resume must never look like someone else's.
+        if (this.woke) this.usedAt = Math.max(now(), after?.resumedAt ?? 0);
+      }
+    }
+  }
+
+  get report(): SyncReport['warehouse'] {
+    return this.found ? { name: this.found.name, state_before: this.found.state, woke: this.woke } : null;
+  }
+
+  async record(run: Partial<Pick<LedgerEntry, 'rowsRead' | 'error'>> & { checkedAll?: boolean; deferred?: boolean }) {
+    const { found, usedAt, causes, startedAt } = this;
+    const quietKind = run.deferred ? 'deferred' : 'check';
+    await writeEntry(this.target, {
+      kind: this.woke ? 'wake' : run.error ? 'error' : causes.length > 0 ? 'read' : quietKind,
+      warehouse: found?.id ?? null,
+      startedAt,
+      checkedAt: run.checkedAll ? startedAt : null,
+      usedAt,
+      rowsRead: run.rowsRead ?? 0,
+      credits: found && usedAt !== null ? creditsSpent(found, Math.min(usedAt, this.target.now())) : 0,
+      creditsIfAlwaysRead: found ? creditsIfAlwaysRead(found) : 0,
+      causes,
+      error: run.error ?? null,
+    });
+  }
+}
+
+type Recorder = Pick<Target, 'store' | 'graph' | 'name' | 'now' | 'log'>;
+
+/** Never throws: a run that has published must not fail for want of its line in the ledger. */
+export async function writeEntry(
+  { store, graph, name, now, log }: Recorder,
+  entry: Partial<LedgerEntry> & Pick<LedgerEntry, 'kind'>,
+) {
+  const at = now();
+  const blank = {
+    warehouse: null,
+    checkedAt: null,
+    usedAt: null,
+    rowsRead: 0,
+    credits: 0,
+    creditsIfAlwaysRead: 0,
+    error: null,
+  };
+  await store.ledger
+    .record(graph, name, { ...blank, startedAt: at, endedAt: at, runs: 1, causes: [], ...entry })
+    .catch((error: unknown) => {
+      log.debug({ error: messageOf(error) }, 'the run is missing from the ledger');
+    });
+}

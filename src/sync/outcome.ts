@@ -1,0 +1,95 @@
+import { groupBy, sumOf } from '../model/collections.js';
+import type { TableState, Verdict } from '../model/mirror.js';
+import type { Op } from '../model/protocol.js';
+import type { TableReport } from '../model/report.js';
+import type { Commit, Segment } from '../store/store.js';
+import type { Plan } from './plan.js';
+import { type Step, knownToken } from './step.js';
+
+export function verdictOf({ course, table }: Step): Verdict {
+  switch (course.action) {
+    case 'skip':
+      return { outcome: 'skipped', reason: 'token_unchanged', error: null, failing: false };
+    case 'read':
+      return { outcome: 'read', reason: course.reason, error: null, failing: false };
+    case 'loaded':
+      return { outcome: 'read', reason: course.read.reason, error: null, failing: false };
+    case 'defer':
+      return { outcome: 'deferred', reason: course.reason, error: course.note, failing: false };
+    case 'missing':
+      return { outcome: 'missing', reason: null, error: course.error, failing: table.named };
+    case 'hold':
+      return { outcome: 'failed', reason: 'failure_unchanged', error: course.failure.message, failing: true };
+    case 'failed':
+      return { outcome: 'failed', reason: course.read.reason, error: course.failure.message, failing: true };
+  }
+}
+
+/** What the store should remember of a table after this run. */
+export function stateAfter(step: Step): Omit<TableState, 'checkedAt'> {
+  const { course, facts, sourceToken } = step;
+  const { receipt, failure } = facts;
+  const state = { receipt, failure, waiting: null, verdict: verdictOf(step) };
+  switch (course.action) {
+    case 'skip': {
+      // A view can come to depend on a file or the clock while its rows stay the same.
+      const token = receipt?.token ? { ...receipt.token, external: knownToken(step)?.external ?? false } : null;
+      return { ...state, receipt: receipt && { ...receipt, token, sourceToken }, failure: null };
+    }
+    case 'loaded':
+      return { ...state, receipt: course.receipt, failure: null };
+    case 'failed':
+      return {
+        ...state,
+        failure: course.failure,
+        receipt: receipt && course.distrustBuckets ? { ...receipt, buckets: null } : receipt,
+      };
+    case 'hold': {
+      const token = knownToken(step);
+      const isConfirmed = token && !token.external && token.value === course.failure.token?.value;
+      return isConfirmed ? { ...state, failure: { ...course.failure, sourceToken } } : state;
+    }
+    case 'defer':
+      return { ...state, waiting: course.waiting };
+    default:
+      return state;
+  }
+}
+
+export function tableReports({ steps, absentees }: Plan, commit: Commit | null, isDryRun: boolean): TableReport[] {
+  const segments = groupBy(commit?.segments ?? [], ({ type }) => type);
+  const reports = [
+    ...steps.map((step) => {
+      const { course, table } = step;
+      const read = course.action === 'read' ? course : 'read' in course ? course.read : undefined;
+      const rowsRead =
+        course.action === 'loaded' ? course.load.spool.rows : course.action === 'failed' ? course.rowsRead : 0;
+      const report = {
+        ...reportOf(table.type, verdictOf(step), segments.get(table.type)),
+        scan: read?.scan ?? null,
+        rows_read: rowsRead,
+      };
+      const rows = knownToken(step)?.rows ?? table.rows;
+      return isDryRun
+        ? { ...report, estimated_rows: rows, key: table.selection.key, key_origin: table.keyOrigin }
+        : report;
+    }),
+    ...absentees.map(({ type, verdict }) => reportOf(type, verdict, segments.get(type))),
+  ];
+  return reports.sort((a, b) => (a.type < b.type ? -1 : 1));
+}
+
+function reportOf(type: string, { outcome, reason, error }: Verdict, segments: Segment[] = []): TableReport {
+  const total = (wanted: Op) => sumOf(segments, ({ op, count }) => (op === wanted ? count : 0));
+  return {
+    type,
+    outcome,
+    reason,
+    scan: null,
+    rows_read: 0,
+    inserted: total('insert'),
+    updated: total('update'),
+    deleted: total('delete'),
+    error,
+  };
+}

@@ -1,0 +1,179 @@
+import { TiptoeError, hasCode, messageOf } from '../model/errors.js';
+import { type MirroredType, type Verdict, nodeDefinition } from '../model/mirror.js';
+import { findByName } from '../model/names.js';
+import type { SyncRequest } from '../model/report.js';
+import { can } from '../source/capabilities.js';
+import type { BranchState } from '../store/store.js';
+import { type Facts, decide } from './decide.js';
+import { type Listing, discoverOrRecall, inMirrorOrder, shapeOf } from './discover.js';
+import { type WantedEdges, resolveEdges } from './edges.js';
+import type { Problem } from './match.js';
+import { type Subject, type TokenAnswer, readSourceToken, readTokens } from './probe.js';
+import { type Course, type Step, excusedBy, knownToken } from './step.js';
+import type { Table } from './table.js';
+import type { Target } from './target.js';
+
+export interface RunRequest extends SyncRequest {
+  scheduled: boolean;
+  actor: string;
+  signal: AbortSignal;
+}
+
+export type Mirror = Pick<BranchState, 'types' | 'liveRows'>;
+
+/** A table that this run cannot even decide on. */
+export interface Absentee {
+  type: string;
+  verdict: Verdict;
+}
+
+export interface Plan {
+  steps: Step[];
+  absentees: Absentee[];
+  /** Undefined when the source could not be listed: the edges then stay as they are. */
+  edges: WantedEdges | undefined;
+  warnings: string[];
+  listingToStore: string | undefined;
+  newTypeId: () => number;
+}
+
+/** Decides what to do with each table. It reads no rows, wakes nothing and writes nothing. */
+export async function planRun(
+  target: Target,
+  mirror: Mirror,
+  storedListing: string,
+  request: RunRequest,
+): Promise<Plan> {
+  const tables = new Map(
+    mirror.types.filter((type) => type.definition?.kind !== 'edge').map((type) => [type.name, type]),
+  );
+  let lastTypeId = mirror.types.reduce((most, { id }) => Math.max(most, id), 0);
+  const newTypeId = () => ++lastTypeId;
+  const sourceToken = await readSourceToken(target);
+  let found;
+  try {
+    found = await discoverOrRecall(target, tables, sourceToken, storedListing);
+  } catch (error) {
+    if (!hasCode(error, 'source_busy')) throw error;
+    const absentees = allBusy(target, tables, messageOf(error));
+    return { steps: [], absentees, edges: undefined, warnings: [], listingToStore: undefined, newTypeId };
+  }
+  const { listing, toStore } = found;
+  const edges = resolveEdges(listing, tables);
+  const broken = new Set(edges.problems.map(({ type }) => type));
+  const chosen = narrow(
+    listing.tables.filter(({ type }) => !broken.has(type)),
+    absenteesOf(listing, edges.problems, tables),
+    request.tables,
+  );
+  const subjects = chosen.tables.map((listed): Subject => {
+    const mirrored = tables.get(listed.type);
+    const table = inMirrorOrder(listed, mirrored);
+    return { table, mirrored, shape: shapeOf(target.source, table.selection) };
+  });
+
+  const affordable = subjects.filter(({ table }) => !tooLarge(target, table, table.rows));
+  const isWorthAsking = ({ mirrored, shape }: Subject) =>
+    (request.scheduled && target.settings.sync.settle > 0) ||
+    (!request.force && [mirrored?.state?.receipt?.shape, mirrored?.state?.failure?.shape].includes(shape));
+  const tokens = await readTokens(target, affordable, { sourceToken, isWorthAsking, signal: request.signal });
+  const steps = subjects.map((subject) => {
+    const facts = factsOf(target, subject, tokens.get(subject) ?? null, mirror, request);
+    const step: Step = {
+      ...subject,
+      typeId: subject.mirrored?.id ?? newTypeId(),
+      facts,
+      sourceToken,
+      course: decide(facts),
+    };
+    step.course = obstacle(target, step) ?? step.course;
+    return step;
+  });
+  const warnings = [...listing.warnings, ...edges.warnings];
+  return { steps, absentees: chosen.absentees, edges, warnings, listingToStore: toStore, newTypeId };
+}
+
+function factsOf(target: Target, subject: Subject, token: TokenAnswer, mirror: Mirror, request: RunRequest): Facts {
+  const { mirrored, shape } = subject;
+  return {
+    now: target.now(),
+    shape,
+    token,
+    receipt: mirrored?.state?.receipt ?? null,
+    failure: mirrored?.state?.failure ?? null,
+    receiptRows: mirrored?.rows ?? 0,
+    mirrorRows: mirror.liveRows.get(mirrored?.id ?? -1) ?? 0,
+    reconcile: request.reconcile ?? false,
+    force: request.force ?? false,
+    reconcileEveryMs: target.settings.sync.reconcile_every,
+    recheckEveryMs: target.settings.sync.recheck_every,
+    costsCredits: can(target.source, 'readWarehouseState'),
+    scheduled: request.scheduled,
+  };
+}
+
+function obstacle(target: Target, step: Step): Course | undefined {
+  const { table, facts } = step;
+  if (facts.token instanceof Error) return excusedBy(step, facts.token);
+  const note = tooLarge(target, table, knownToken(step)?.rows ?? table.rows);
+  return note ? { action: 'defer', reason: 'too_large', note, waiting: null } : undefined;
+}
+
+export function tooLarge({ settings, policy }: Target, table: Table, rows: number | null): string | undefined {
+  if (table.named) return undefined;
+  if (table.costly && !(policy.views ?? settings.views)) {
+    return 'A view can cost any amount to read. Name it under `tables`, or set `views: true`.';
+  }
+  if ((rows ?? 0) <= settings.max_rows) return undefined;
+  return `It has more than max_rows (${settings.max_rows}) rows. Name it under \`tables\`, or raise max_rows.`;
+}
+
+function absenteesOf(listing: Listing, edgeProblems: Problem[], mirrored: Map<string, MirroredType>): Absentee[] {
+  const listed = new Set(listing.tables.map(({ type }) => type));
+  const unlisted = [...mirrored.values()].filter(({ name }) => !listed.has(name));
+  const absentees = new Map<string, Verdict>();
+  for (const { name } of unlisted.filter(nodeDefinition)) {
+    const error =
+      'It is gone from the source, the grants or the config. Its rows stay until `tiptoe sync --prune --table NAME`.';
+    absentees.set(name, { outcome: 'missing', reason: null, error, failing: false });
+  }
+  for (const { type, outcome, error } of [...listing.problems, ...edgeProblems]) {
+    // The config may spell a table that has vanished in other letters than the mirror does.
+    const spelt =
+      outcome === 'missing' ? unlisted.find(({ name }) => name.toLowerCase() === type.toLowerCase()) : undefined;
+    absentees.set(spelt?.name ?? type, { outcome, reason: null, error, failing: true });
+  }
+  return [...absentees].map(([type, verdict]) => ({ type, verdict }));
+}
+
+function allBusy({ settings }: Target, mirrored: Map<string, MirroredType>, error: string): Absentee[] {
+  const known = [...mirrored.values()]
+    .filter(({ state }) => state?.verdict.outcome !== 'missing')
+    .map(({ name }) => name);
+  const types = known.length > 0 ? known : (settings.tables?.map(({ table }) => table.text) ?? ['*']);
+  return [...new Set(types)].map((type) => ({
+    type,
+    verdict: { outcome: 'deferred', reason: 'source_busy', error, failing: false },
+  }));
+}
+
+/** Applies `--table`, which also counts as naming a table. */
+function narrow(tables: Table[], absentees: Absentee[], wanted: string[] = []) {
+  if (wanted.length === 0) return { tables, absentees };
+  const known = [...tables, ...absentees];
+  const chosen = new Set(
+    wanted.map((name) => {
+      const found = findByName(known, name, ({ type }) => type);
+      if (found) return found;
+      throw new TiptoeError('not_found', `This target has no table ${name}`, {
+        hint: 'Check its name and that `tables` selects it; `tiptoe sync --dry-run` lists them.',
+      });
+    }),
+  );
+  return {
+    tables: tables.filter((table) => chosen.has(table)).map((table) => ({ ...table, named: true })),
+    absentees: absentees
+      .filter((absentee) => chosen.has(absentee))
+      .map(({ type, verdict }) => ({ type, verdict: { ...verdict, failing: true } })),
+  };
+}

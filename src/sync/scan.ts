@@ -1,0 +1,136 @@
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { sumOf } from '../model/collections.js';
+import { TiptoeError, asError, isDiskFull } from '../model/errors.js';
+import type { Receipt } from '../model/mirror.js';
+import type { ScanRequest, ScanResult } from '../source/adapter.js';
+import { type RelationChecksumReader, can } from '../source/capabilities.js';
+import { type Spool, createSpool, sealSpool } from '../source/spool.js';
+import type { Branch, Load } from '../store/store.js';
+import { bucketCountFor, movedBuckets } from './buckets.js';
+import type { Read } from './decide.js';
+import { weakenedByFilter } from './probe.js';
+import { type Course, type Step, excusedBy, failureOf, knownToken, sightingOf } from './step.js';
+import type { Target } from './target.js';
+
+export interface ScanContext {
+  target: Target;
+  branch: Branch;
+  spoolDir: string;
+  signal: AbortSignal;
+}
+
+interface Scanned extends Omit<Load, 'type' | 'spool' | 'keyless'> {
+  result: ScanResult;
+  buckets: Receipt['buckets'];
+}
+
+/** Reads one table. Its trouble stays its own, unless the whole run is aborted or out of disk. */
+export async function scanTable(context: ScanContext, step: Step, read: Read): Promise<Course> {
+  const { selection } = step.table;
+  const spool = createSpool(join(context.spoolDir, String(step.typeId)), selection);
+  const { source } = context.target;
+  let token = knownToken(step);
+  try {
+    const { result, buckets, ...scope } = await scanRows(context, step, read, spool);
+    // A token made from content must be the scan's own: the earlier one may describe rows that have come and gone.
+    if (can(source, 'readRelationTokens') && source.tokensFromContent)
+      token = weakenedByFilter(result.token ?? null, step.table);
+    const load = {
+      ...scope,
+      type: step.typeId,
+      keyless: selection.key.length === 0,
+      spool: await sealSpool(spool.path, result.rows),
+    };
+    const earlier = read.full ? null : step.facts.receipt;
+    const receipt: Receipt = {
+      ...sightingOf(step, token),
+      scan: read.scan,
+      reconciledAt: read.scan === 'incremental' && earlier ? earlier.reconciledAt : step.facts.now,
+      watermark: selection.cursor === null ? null : (result.watermark ?? earlier?.watermark ?? null),
+      buckets,
+    };
+    return { action: 'loaded', read, load, receipt };
+  } catch (thrown) {
+    await rm(spool.path, { force: true });
+    context.signal.throwIfAborted();
+    if (isDiskFull(thrown)) throw thrown;
+    const error = asError(thrown);
+    return (
+      excusedBy(step, error) ?? {
+        action: 'failed',
+        read,
+        failure: failureOf(step, error, token),
+        rowsRead: 0,
+        distrustBuckets: false,
+      }
+    );
+  }
+}
+
+async function scanRows(context: ScanContext, step: Step, read: Read, spool: Spool): Promise<Scanned> {
+  const { source, settings } = context.target;
+  const { receipt } = step.facts;
+  const request: ScanRequest = { ...step.table.selection, since: null, keyHashes: false, signal: context.signal };
+  const count = bucketCountFor(step.table, step.mirrored);
+  const reader = count !== null && can(source, 'scanBuckets') ? source : undefined;
+  const recipe = await reader?.readChecksumRecipe();
+  const held = !read.full && receipt?.buckets && receipt.buckets.recipe === recipe ? receipt.buckets : null;
+  const plain = { checksums: new Map<number, string>(), voidBucketsOf: null };
+
+  if (read.scan === 'incremental' && receipt && receipt.watermark !== null) {
+    const since = { watermark: receipt.watermark, overlapMs: settings.sync.overlap };
+    const result = await source.scan({ ...request, since, keyHashes: held !== null }, spool);
+    return { ...plain, result, scope: 'listed', totalRows: null, buckets: held, voidBucketsOf: held?.count ?? null };
+  }
+  if (reader && count !== null && recipe !== undefined) {
+    const known =
+      held?.count === count ? await context.target.store.readChecksums(context.branch, step.typeId) : undefined;
+    return { ...plain, ...(await scanBuckets(reader, request, count, known, spool)), buckets: { count, recipe } };
+  }
+  const result = await source.scan(request, spool);
+  return { ...plain, result, scope: 'all', totalRows: result.rows, buckets: null };
+}
+
+async function scanBuckets(
+  reader: RelationChecksumReader,
+  request: ScanRequest,
+  bucketCount: number,
+  known: Map<number, string> | undefined,
+  spool: Spool,
+): Promise<Pick<Scanned, 'result' | 'scope' | 'totalRows' | 'checksums'>> {
+  const choice: { moved?: Map<number, string | null> } = {};
+  const result = await reader.scanBuckets(
+    {
+      ...request,
+      keyHashes: true,
+      bucketCount,
+      choose:
+        known &&
+        ((checksums) => {
+          const moved = movedBuckets(known, checksums);
+          // Past half of them, picking costs more than it saves.
+          choice.moved = moved.size > bucketCount / 2 ? undefined : moved;
+          return choice.moved ? [...moved.keys()] : null;
+        }),
+    },
+    spool,
+  );
+  const { moved } = choice;
+  const expectedRows = sumOf(result.checksums, ({ bucket, rows }) => (!moved || moved.has(bucket) ? rows : 0));
+  if (result.rows !== expectedRows) {
+    throw new TiptoeError(
+      'source_failed',
+      `The read gave ${result.rows} rows where the checksums count ${expectedRows}`,
+      {
+        hint: 'Nothing was changed; sync again.',
+      },
+    );
+  }
+  return {
+    result,
+    scope: moved ? { bucketCount, buckets: [...moved.keys()] } : 'all',
+    totalRows: sumOf(result.checksums, ({ rows }) => rows),
+    checksums: moved ?? movedBuckets(new Map(), result.checksums),
+  };
+}

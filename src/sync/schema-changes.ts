@@ -1,0 +1,27 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { SchemaChange } from '../model/feed.js';
+import type { NodeDefinition } from '../model/mirror.js';
+
+/** A boundary is a change after which a reader's copy of the type would be wrong in shape or in ids. */
+export function schemaChanges(
+  type: string,
+  old: NodeDefinition | undefined,
+  next: NodeDefinition | undefined,
+): SchemaChange[] {
+  const kind = 'node';
+  if (!old || !next)
+    return old === next ? [] : [{ kind, type, change: old ? 'type_removed' : 'type_added', boundary: !next }];
+  const changes: SchemaChange[] = [];
+  const oldTypes = new Map(old.columns.map((column) => [column.name, column.type]));
+  for (const { name: column, type: columnType } of next.columns) {
+    // A keyless row's id is a hash of all its columns.
+    if (!oldTypes.has(column))
+      changes.push({ kind, type, change: 'column_added', column, boundary: next.key.length === 0 });
+    else if (oldTypes.get(column) !== columnType)
+      changes.push({ kind, type, change: 'column_retyped', column, boundary: true });
+    oldTypes.delete(column);
+  }
+  for (const column of oldTypes.keys()) changes.push({ kind, type, change: 'column_dropped', column, boundary: true });
+  if (!isDeepStrictEqual(old.key, next.key)) changes.push({ kind, type, change: 'key_changed', boundary: true });
+  return changes;
+}

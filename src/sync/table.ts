@@ -1,0 +1,140 @@
+import { closest } from 'fastest-levenshtein';
+import { isWild } from '../config/pattern.js';
+import type { TableRule } from '../config/schema.js';
+import { TiptoeError } from '../model/errors.js';
+import { findByName } from '../model/names.js';
+import type { RelationName } from '../model/relation.js';
+import type { Description, Selection } from '../source/adapter.js';
+import { type Match, isNamed, typeNameOf } from './match.js';
+
+/** A table with its config applied. It is cached in the store, so it names no excluded column. */
+export interface Table {
+  type: string;
+  selection: Selection;
+  keyOrigin: string | null;
+  named: boolean;
+  costly: boolean;
+  rows: number | null;
+  links: Link[];
+}
+
+/** An edge that is asked for, before it is checked against its target's key. */
+export interface Link {
+  name: string;
+  columns: string[];
+  to: string | RelationName;
+  /** Null when configured: those are given in the order of the target's key. */
+  toColumns: string[] | null;
+  origin: string;
+}
+
+/** Throws when the config does not fit the table. An entry with a pattern applies as far as it fits. */
+export function configureTable(match: Match, description: Description, targetSchema: string): Table {
+  const { type, relation, rules } = match;
+  const names = new ColumnNames(match, description);
+  const listed = rules.flatMap((rule) => names.some(rule, rule.columns));
+  const excluded = rules.flatMap((rule) => names.some(rule, rule.exclude));
+  const isKept = (name: string) =>
+    !excluded.includes(name) && (listed.includes(name) || rules.every((r) => !r.columns));
+  const requireKept = (role: string, columns: string[], cure: string) => {
+    const left = columns.find((name) => !isKept(name));
+    if (left !== undefined) throw misfit(`Column ${left} of ${type} is left out, but it is needed for ${role}`, cure);
+  };
+  const columns = description.columns.filter(({ name }) => isKept(name));
+  if (columns.length === 0) throw misfit(`No column of ${type} is left to mirror`, 'Check `columns` and `exclude`.');
+
+  const { key, keyOrigin } = chooseKey(match, description, names, isKept);
+  requireKept('the key', key, 'Mirror it, or set another `key` (`key: []` for none).');
+
+  let cursor: string | null = null;
+  for (const rule of rules) {
+    const [column] = names.all(rule, rule.cursor === undefined ? undefined : [rule.cursor]) ?? [];
+    if (column === undefined || (isWild(rule.table) && (key.length === 0 || !isKept(column)))) continue;
+    if (key.length === 0) throw misfit(`${type} has a cursor but no key`, 'Set `key`, or remove `cursor`.');
+    requireKept('the cursor', [column], 'Mirror it, or remove `cursor`.');
+    cursor = column;
+  }
+
+  const configured = configuredLinks(match, names, targetSchema);
+  for (const link of configured) requireKept(`the edge ${link.name}`, link.columns, 'Mirror it, or remove the edge.');
+  const links = [
+    ...configured,
+    ...inferredLinks(match, description, names).filter((link) => link.columns.every(isKept)),
+  ];
+
+  const conditions = rules.flatMap(({ where }) => where ?? []);
+  // The line break ends a comment that a condition may close with.
+  const where = conditions.length > 1 ? conditions.map((sql) => `(${sql}\n)`).join(' AND ') : (conditions[0] ?? null);
+  const selection = { relation: { schema: relation.schema, name: relation.name }, columns, key, cursor, where };
+  return {
+    type,
+    selection,
+    keyOrigin,
+    named: isNamed(match),
+    costly: !!relation.costly,
+    rows: relation.rows ?? null,
+    links,
+  };
+}
+
+function misfit(problem: string, hint: string): TiptoeError {
+  return new TiptoeError('bad_config', problem, { hint });
+}
+
+function chooseKey(match: Match, description: Description, names: ColumnNames, isKept: (name: string) => boolean) {
+  const configured = match.rules.map((rule) => names.all(rule, rule.key)).findLast((key) => key !== undefined);
+  if (configured) return { key: [...new Set(configured)], keyOrigin: configured.length > 0 ? 'config' : null };
+  if (description.primaryKey?.length) return { key: description.primaryKey, keyOrigin: 'primary key' };
+  for (const { columns, origin } of match.model?.keys ?? []) {
+    const key = names.all(undefined, columns);
+    if (key?.every(isKept)) return { key, keyOrigin: origin };
+  }
+  return { key: [], keyOrigin: null };
+}
+
+function configuredLinks({ rules }: Match, names: ColumnNames, targetSchema: string): Link[] {
+  const links = new Map<string, Link>();
+  for (const rule of rules) {
+    for (const [name, edge] of Object.entries(rule.edges ?? {})) {
+      const columns = names.all(rule, edge.columns);
+      if (columns)
+        links.set(name, { name, columns, to: typeNameOf(edge.to, targetSchema), toColumns: null, origin: 'config' });
+    }
+  }
+  return [...links.values()];
+}
+
+function inferredLinks({ type, model }: Match, description: Description, names: ColumnNames): Link[] {
+  const declared = (description.foreignKeys ?? []).map((key) => ({ ...key, origin: 'foreign key' }));
+  const fromDbt = (model?.links ?? []).map((link) => ({ ...link, origin: 'dbt' }));
+  return [...declared, ...fromDbt].flatMap((link) => {
+    const columns = names.all(undefined, link.columns);
+    return columns ? [{ ...link, columns, name: [type, ...columns].join('_') }] : [];
+  });
+}
+
+/** Turns names as people write them into the table's own. Only an entry that names the table insists that they exist. */
+class ColumnNames {
+  private readonly actual: string[];
+
+  constructor(
+    private readonly match: Match,
+    description: Description,
+  ) {
+    this.actual = description.columns.map(({ name }) => name);
+  }
+
+  some(rule: TableRule | undefined, wanted: string[] = []): string[] {
+    return wanted.flatMap((name) => {
+      const found = findByName(this.actual, name, String);
+      if (found !== undefined || !rule || isWild(rule.table)) return found ?? [];
+      const nearest = this.actual.length > 0 ? `The nearest is ${closest(name, this.actual)}. ` : '';
+      throw misfit(`${this.match.type} has no column ${name}`, `${nearest}Correct tiptoe.yaml.`);
+    });
+  }
+
+  all(rule: TableRule | undefined, wanted: string[] | undefined): string[] | undefined {
+    const found = this.some(rule, wanted);
+    return found.length === wanted?.length ? found : undefined;
+  }
+}

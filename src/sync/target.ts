@@ -1,0 +1,20 @@
+import type { Catalog } from '../config/catalog.js';
+import type { LocationSettings, TargetPolicy } from '../config/schema.js';
+import type { Log } from '../model/log.js';
+import type { Source } from '../source/adapter.js';
+import type { Store } from '../store/store.js';
+
+/** All that a run needs. */
+export interface Target {
+  graph: string;
+  name: string;
+  source: Source;
+  /** Set on a dbt target. */
+  catalog: Catalog | undefined;
+  policy: TargetPolicy;
+  settings: Pick<LocationSettings, 'tables' | 'exclude' | 'max_rows' | 'views' | 'sync'>;
+  store: Store;
+  log: Log;
+  now: () => number;
+  makeScratchDir: () => Promise<string>;
+}

@@ -1,0 +1,61 @@
+import { sumOf } from '../model/collections.js';
+import { headCommitId } from '../model/commit-id.js';
+import { TiptoeError } from '../model/errors.js';
+import type { BaselineRequest, Snapshot } from '../model/feed.js';
+import { KINDS } from '../model/protocol.js';
+import type { BranchState, Store, Version } from '../store/store.js';
+import type { Cursors } from './cursor.js';
+import { normalFilters, wantsType } from './filters.js';
+import { typeId } from './render.js';
+
+export function snapshotOf({ branch, types }: BranchState): Snapshot {
+  const described = types.flatMap(({ name, definition, rows }): Snapshot['types'] => {
+    if (!definition) return [];
+    const common = { id: typeId(definition.kind, name), name, kind: definition.kind, count: rows };
+    if (definition.kind === 'edge') {
+      const { from, to, columns, origin } = definition;
+      return [{ ...common, columns: [], key: [], origin, from, to, via: columns }];
+    }
+    const columns = definition.columns.map(({ name, type, exportType }) => ({
+      name,
+      type,
+      export_type: exportType ?? 'VARCHAR',
+    }));
+    return [{ ...common, columns, key: definition.key, origin: definition.keyOrigin }];
+  });
+  described.sort((a, b) => KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind) || (a.name < b.name ? -1 : 1));
+  return { graph_id: branch.graph, branch: branch.name, head_commit_id: headCommitId(branch), types: described };
+}
+
+/** Every row at one commit. The closing line, with the cursor, comes only if every row did. */
+export async function* baselineLines(store: Store, cursors: Cursors, state: BranchState, request: BaselineRequest) {
+  const { branch } = state;
+  const filters = normalFilters(request);
+  if (request.describe) yield `${JSON.stringify({ snapshot: snapshotOf(state) })}\n`;
+  for (const kind of KINDS) {
+    const types = state.types.filter(
+      ({ name, definition }) => definition?.kind === kind && wantsType(filters, { kind, type: name }),
+    );
+    const names = new Map(types.map(({ id, name }) => [id, JSON.stringify(name)]));
+    const lineOf = ({ type, id, image }: Version) =>
+      kind === 'node'
+        ? `{"type":${names.get(type) ?? ''},"id":${id},"data":${image ?? ''}}\n`
+        : `{"edge":${names.get(type) ?? ''},"id":${id},"from":${id},"to":${image ?? ''},"data":{}}\n`;
+    let sent = 0;
+    for await (const versions of store.readRows(branch, [...names.keys()])) {
+      sent += versions.length;
+      yield versions.map(lineOf).join('');
+    }
+    if (sent !== sumOf(types, ({ rows }) => rows)) {
+      throw new TiptoeError(
+        'internal',
+        'The baseline is incomplete: rows were trimmed or deleted under it, or the mirror lost some',
+        {
+          hint: 'Sync, then take it again.',
+        },
+      );
+    }
+  }
+  const cursor = cursors.write(branch, { seq: branch.headSeq, stamp: branch.headStamp }, filters);
+  yield `${JSON.stringify({ baseline: { snapshot_commit_id: headCommitId(branch), resume_cursor: cursor } })}\n`;
+}

@@ -1,0 +1,157 @@
+import { isDeepStrictEqual } from 'node:util';
+import pLimit from 'p-limit';
+import { commitSeq } from '../model/commit-id.js';
+import { TiptoeError } from '../model/errors.js';
+import type { CommitChangesQuery, PollQuery } from '../model/feed.js';
+import { MAIN_BRANCH } from '../model/protocol.js';
+import { readBranches } from '../store/branches.js';
+import type { Branch, Store } from '../store/store.js';
+import { Cursors, type Place, requireLifetime, rewound } from './cursor.js';
+import { normalFilters } from './filters.js';
+import type { Heads } from './heads.js';
+import { type Span, readPage } from './page.js';
+import { badRequest, checkLimit, checkWait, requireCommit } from './query.js';
+import { withFields } from './render.js';
+import { Seal, rejected } from './seal.js';
+
+const PAGES_AT_ONCE = 8;
+
+interface PageToken {
+  branch: string;
+  lifetime: string;
+  span: Span;
+}
+
+/** Answers polls of one graph's changes, as JSON text. */
+export class ChangeReader {
+  readonly cursors: Cursors;
+  private readonly pollTokens: Seal<PageToken>;
+  private readonly commitTokens: Seal<PageToken>;
+  private readonly inFlight = new Map<string, Promise<string>>();
+  private readonly pages = pLimit(PAGES_AT_ONCE);
+
+  constructor(
+    private readonly store: Store,
+    private readonly graph: string,
+    private readonly heads: Heads,
+    private readonly maxWaitMs: number,
+  ) {
+    this.cursors = new Cursors(store.signingKey, graph);
+    this.pollTokens = new Seal(store.signingKey, graph, 'page token');
+    this.commitTokens = new Seal(store.signingKey, graph, "commit's page token");
+  }
+
+  async poll(query: PollQuery, signal?: AbortSignal): Promise<string> {
+    const waitMs = checkWait(query, this.maxWaitMs);
+    const limit = checkLimit(query.limit);
+    if ([query.cursor, query.page_token, query.start].filter((given) => given !== undefined).length > 1) {
+      throw badRequest('Give only one of cursor, page_token and start.');
+    }
+    if (query.page_token !== undefined)
+      return this.answer(...(await this.resume(this.pollTokens.open(query.page_token), query)));
+
+    const head = await this.heads.read(query.branch ?? MAIN_BRANCH, waitMs > 0);
+    const filters = normalFilters(query);
+    const { seq, stamp } =
+      query.cursor === undefined
+        ? startOf(head.branch, query.start)
+        : this.cursors.read(query.cursor, head.branch, filters);
+    const isAtHead = seq === head.branch.headSeq;
+    if (isAtHead && stamp !== null && stamp !== head.branch.headStamp) throw rewound();
+    const { branch } = isAtHead && waitMs > 0 ? await this.heads.waitForMove(head, waitMs, signal) : head;
+    const crossesBoundaries = query.schema === 'continue';
+    const span = {
+      afterSeq: seq,
+      afterStamp: stamp,
+      fromPos: 0,
+      lastSeq: branch.headSeq,
+      filters,
+      crossesBoundaries,
+      limit,
+    };
+    if (seq < branch.headSeq) return this.answer(branch, span, query.cursor);
+    const cursor = query.cursor ?? this.cursors.write(branch, { seq, stamp: branch.headStamp }, filters);
+    return JSON.stringify({ blocks: [], cursor, caught_up: true });
+  }
+
+  /** Readers at one place, such as the waiters that one commit wakes, share one read and one text. */
+  private answer(branch: Branch, span: Span, cursor?: string): Promise<string> {
+    const key = JSON.stringify([branch.key, branch.floorSeq, span, cursor]);
+    let text = this.inFlight.get(key);
+    if (!text) {
+      text = this.pages(() => this.render(branch, span, cursor)).finally(() => this.inFlight.delete(key));
+      this.inFlight.set(key, text);
+    }
+    return text;
+  }
+
+  private async render(branch: Branch, span: Span, cursor: string | undefined): Promise<string> {
+    const page = await readPage(this.store, branch, span, cursor);
+    const ending =
+      'rest' in page
+        ? { next_page_token: this.pollTokens.close(tokenOf(branch, page.rest)) }
+        : { cursor: this.cursors.write(branch, page.end, span.filters), caught_up: page.end.seq === span.lastSeq };
+    return withFields(`{"blocks":[${page.blocks.join()}]}`, ending);
+  }
+
+  async commitChanges(id: string, query: CommitChangesQuery): Promise<string> {
+    const [branch, span] =
+      query.page_token === undefined
+        ? await this.spanOfCommit(id, query)
+        : await this.resume(this.commitTokens.open(query.page_token), query);
+    if (commitSeq(branch, id) !== span.lastSeq) throw rejected('this page token is of another commit.');
+    const page = await this.pages(() => readPage(this.store, branch, span, undefined));
+    const next = 'rest' in page ? this.commitTokens.close(tokenOf(branch, page.rest)) : undefined;
+    return withFields(page.blocks.join(), { next_page_token: next });
+  }
+
+  private async spanOfCommit(id: string, query: CommitChangesQuery): Promise<[Branch, Span]> {
+    const limit = checkLimit(query.limit);
+    const branches = await readBranches(this.store, this.graph, (branch) => branch);
+    const branch = branches.find((b) => commitSeq(b, id) !== undefined && b.name === (query.branch ?? b.name));
+    if (!branch) throw new TiptoeError('not_found', `There is no commit ${id.slice(0, 64)}.`);
+    const lastSeq = requireCommit(branch, id);
+    const crossesBoundaries = query.schema === 'continue';
+    return [
+      branch,
+      {
+        afterSeq: lastSeq - 1,
+        afterStamp: null,
+        fromPos: 0,
+        lastSeq,
+        filters: normalFilters(query),
+        crossesBoundaries,
+        limit,
+      },
+    ];
+  }
+
+  /** A page token needs no other parameter, and those that come with it must agree. */
+  private async resume(
+    { branch: name, lifetime, span }: PageToken,
+    query: CommitChangesQuery,
+  ): Promise<[Branch, Span]> {
+    const given = normalFilters(query);
+    const disagrees = (['kind', 'type', 'op'] as const).some(
+      (f) => given[f] && !isDeepStrictEqual(given[f], span.filters[f]),
+    );
+    if (disagrees || (query.branch ?? name) !== name)
+      throw rejected('this page token was made with another branch or other filters.');
+    const limit = checkLimit(query.limit ?? span.limit);
+    const { branch } = await this.heads.read(name);
+    requireLifetime(branch, lifetime);
+    if (span.lastSeq > branch.headSeq) throw rewound();
+    return [branch, { ...span, limit, crossesBoundaries: span.crossesBoundaries || query.schema === 'continue' }];
+  }
+}
+
+function tokenOf({ name, lifetime }: Branch, span: Span): PageToken {
+  return { branch: name, lifetime, span };
+}
+
+function startOf(branch: Branch, start = 'now'): Pick<Place, 'seq'> & { stamp: null } {
+  if (start === 'now') return { seq: branch.headSeq, stamp: null };
+  if (start === 'beginning') return { seq: 0, stamp: null };
+  if (start.startsWith('after:')) return { seq: requireCommit(branch, start.slice('after:'.length)), stamp: null };
+  throw badRequest('start must be now, beginning or after:<commit>.');
+}

@@ -1,0 +1,96 @@
+import { groupBy } from '../model/collections.js';
+import { commitId } from '../model/commit-id.js';
+import type { CommitsPage, CommitsQuery } from '../model/feed.js';
+import { MAIN_BRANCH, type Op } from '../model/protocol.js';
+import type { Branch, Commit, Store } from '../store/store.js';
+import { requireLifetime } from './cursor.js';
+import type { Heads } from './heads.js';
+import { COMMITS_PER_PAGE, gapError, isTrimmed } from './page.js';
+import { badRequest, checkLimit, checkWait, requireCommit } from './query.js';
+import { causeOf } from './render.js';
+import { Seal } from './seal.js';
+
+interface Rest {
+  branch: string;
+  lifetime: string;
+  afterSeq: number;
+  types: string[] | undefined;
+  limit: number;
+}
+
+/** Lists one graph's commits, oldest first, without their images. */
+export class CommitReader {
+  private readonly tokens: Seal<Rest>;
+  private readonly inFlight = new Map<string, Promise<Commit[]>>();
+
+  constructor(
+    private readonly store: Store,
+    graph: string,
+    private readonly heads: Heads,
+    private readonly maxWaitMs: number,
+  ) {
+    this.tokens = new Seal(store.signingKey, graph, 'commit list token');
+  }
+
+  async list(query: CommitsQuery, signal?: AbortSignal): Promise<CommitsPage> {
+    const waitMs = checkWait(query, this.maxWaitMs);
+    const deadline = performance.now() + waitMs;
+    if (query.page_token !== undefined && query.after !== undefined)
+      throw badRequest('Give only one of after and page_token.');
+    const resumed = query.page_token === undefined ? undefined : this.tokens.open(query.page_token);
+    const limit = checkLimit(query.limit ?? resumed?.limit);
+    let head = await this.heads.read(query.branch ?? resumed?.branch ?? MAIN_BRANCH, waitMs > 0);
+    const { name, lifetime, floorSeq } = head.branch;
+    if (resumed) requireLifetime(head.branch, resumed.lifetime);
+    let afterSeq =
+      resumed?.afterSeq ?? (query.after === undefined ? floorSeq : requireCommit(head.branch, query.after));
+    const types = resumed?.types ?? (query.type?.length ? query.type : undefined);
+    for (;;) {
+      const page = await this.page(head.branch, { branch: name, lifetime, afterSeq, types, limit });
+      const leftMs = deadline - performance.now();
+      if (page.commits.length > 0 || page.next_page_token || leftMs <= 0 || this.heads.isReleased) return page;
+      // A sensor asked about its own tables, so a commit to others does not end its wait.
+      afterSeq = head.branch.headSeq;
+      head = await this.heads.waitForMove(head, Math.ceil(leftMs), signal);
+    }
+  }
+
+  private async page(branch: Branch, rest: Rest): Promise<CommitsPage> {
+    const { afterSeq, types, limit } = rest;
+    const upTo = Math.min(branch.headSeq, afterSeq + (types ? COMMITS_PER_PAGE : Math.min(limit, COMMITS_PER_PAGE)));
+    const read = upTo > afterSeq ? await this.read(branch, afterSeq + 1, upTo) : [];
+    if (read.length !== upTo - afterSeq || read.some(isTrimmed)) throw await gapError(this.store, branch, afterSeq + 1);
+    const touches = ({ segments, schemaChanges }: Commit) =>
+      [...segments, ...schemaChanges].some(({ type }) => types?.includes(type));
+    const matching = types ? read.filter(touches) : read;
+    const lastSeq = matching.length > limit ? (matching[limit - 1]?.seq ?? upTo) : upTo;
+    return {
+      commits: matching.slice(0, limit).map((commit) => summaryOf(branch, commit)),
+      next_page_token: lastSeq < branch.headSeq ? this.tokens.close({ ...rest, afterSeq: lastSeq }) : undefined,
+      last_commit_id: lastSeq > 0 ? commitId(branch, lastSeq) : null,
+    };
+  }
+
+  private read(branch: Branch, firstSeq: number, lastSeq: number): Promise<Commit[]> {
+    const key = [branch.key, branch.floorSeq, firstSeq, lastSeq].join();
+    const commits =
+      this.inFlight.get(key) ??
+      this.store.readCommits(branch, firstSeq, lastSeq).finally(() => this.inFlight.delete(key));
+    this.inFlight.set(key, commits);
+    return commits;
+  }
+}
+
+function summaryOf(branch: Branch, commit: Commit): CommitsPage['commits'][number] {
+  const counts = [...groupBy(commit.segments, ({ type }) => type)].map(([type, segments]) => {
+    const total = (op: Op) => segments.find((segment) => segment.op === op)?.count ?? 0;
+    return {
+      type,
+      kind: segments[0]?.kind ?? 'node',
+      inserted: total('insert'),
+      updated: total('update'),
+      deleted: total('delete'),
+    };
+  });
+  return { ...causeOf(branch, commit), counts, schema_changes: commit.schemaChanges };
+}

@@ -1,0 +1,133 @@
+import { commitId } from '../model/commit-id.js';
+import { TiptoeError } from '../model/errors.js';
+import type { Filters, SchemaChange } from '../model/feed.js';
+import { PAGE_BYTES } from '../model/protocol.js';
+import { branchNotFound } from '../store/branches.js';
+import type { Branch, Commit, Segment, Store } from '../store/store.js';
+import { type Place, rewound } from './cursor.js';
+import { wantsType } from './filters.js';
+import { causeOf, changeRenderer } from './render.js';
+
+export const COMMITS_PER_PAGE = 1000;
+
+/** What is left for a poll to read. */
+export interface Span {
+  afterSeq: number;
+  /** The time of commit `afterSeq`, where the reader claims to know it. */
+  afterStamp: number | null;
+  /** Within the next commit, the first position not yet delivered, or 0 before it is begun. */
+  fromPos: number;
+  lastSeq: number;
+  filters: Filters;
+  crossesBoundaries: boolean;
+  limit: number;
+}
+
+/** `blocks` are JSON text. A page ends either at a place that can be a cursor or with a span still to read. */
+export type Page = { blocks: string[] } & ({ end: Place } | { rest: Span });
+
+interface Slice {
+  commit: Commit;
+  segments: Segment[];
+}
+
+export async function readPage(store: Store, branch: Branch, span: Span, cursor: string | undefined): Promise<Page> {
+  const { afterSeq, afterStamp, lastSeq } = span;
+  const gap = (seq: number) => gapError(store, branch, seq, cursor);
+  if (afterSeq < branch.floorSeq) throw await gap(afterSeq + 1);
+  const upTo = Math.min(lastSeq, afterSeq + COMMITS_PER_PAGE + 1);
+  const commits = await store.readCommits(branch, afterSeq, upTo);
+  const start = commits[0]?.seq === afterSeq ? commits.shift() : undefined;
+  if (start && afterStamp !== null && start.authoredAt !== afterStamp) throw rewound();
+  // A trim since the head was read takes the commit that we stand on, or empties the next.
+  if ((afterSeq > 0 && !start) || commits.length !== upTo - afterSeq || commits.some(isTrimmed))
+    throw await gap(afterSeq + 1);
+
+  const { slices, rest } = slice(branch, commits, span);
+  const { versions, cutAtPos } = await store.readChanges(
+    branch,
+    slices.flatMap(({ segments }) => segments),
+    PAGE_BYTES,
+  );
+  const blocks: string[] = [];
+  let next = 0;
+  for (const { commit, segments } of slices) {
+    const changes: string[] = [];
+    for (const segment of segments) {
+      const render = changeRenderer(segment);
+      for (let pos = segment.firstPos; pos < segment.firstPos + segment.count; pos++) {
+        if (pos === cutAtPos) {
+          if (changes.length > 0) blocks.push(blockText(branch, commit, changes, span.filters));
+          return { blocks, rest: { ...span, afterSeq: commit.seq - 1, afterStamp: null, fromPos: pos } };
+        }
+        const version = versions[next++];
+        if (version?.pos !== pos || (segment.op !== 'insert' && version.before === null)) throw await gap(commit.seq);
+        changes.push(render(version));
+      }
+    }
+    blocks.push(blockText(branch, commit, changes, span.filters));
+  }
+  const last = slices.at(-1)?.commit ?? start;
+  return rest ? { blocks, rest } : { blocks, end: { seq: last?.seq ?? 0, stamp: last?.authoredAt ?? 0 } };
+}
+
+export function isTrimmed({ segments, schemaChanges }: Commit): boolean {
+  return segments.length + schemaChanges.length === 0;
+}
+
+/** Picks the page's positions from the commits' segments alone, so that a page costs the same wherever it lies. */
+function slice(branch: Branch, commits: Commit[], span: Span): { slices: Slice[]; rest?: Span } {
+  const { filters, fromPos, crossesBoundaries } = span;
+  const slices: Slice[] = [];
+  let room = span.limit;
+  for (const commit of commits) {
+    const boundary = crossesBoundaries
+      ? undefined
+      : commit.schemaChanges.find((c) => c.boundary && wantsType(filters, c));
+    if (boundary && slices.length === 0) throw boundaryError(branch, commit, boundary);
+    if (boundary) break;
+    const restFrom = (pos: number) => ({ ...span, afterSeq: commit.seq - 1, afterStamp: null, fromPos: pos });
+    if (slices.length === COMMITS_PER_PAGE) return { slices, rest: restFrom(0) };
+    const segments: Segment[] = [];
+    for (const segment of commit.segments) {
+      const firstPos = Math.max(segment.firstPos, fromPos);
+      const left = segment.firstPos + segment.count - firstPos;
+      if (left <= 0 || !wantsType(filters, segment) || filters.op?.includes(segment.op) === false) continue;
+      const count = Math.min(left, room);
+      if (count > 0) segments.push({ ...segment, firstPos, count });
+      room -= count;
+      if (count < left)
+        return {
+          slices: segments.length > 0 ? [...slices, { commit, segments }] : slices,
+          rest: restFrom(firstPos + count),
+        };
+    }
+    slices.push({ commit, segments });
+  }
+  return { slices };
+}
+
+function blockText(branch: Branch, commit: Commit, changes: string[], filters: Filters): string {
+  const schemaChanges = commit.schemaChanges.filter((change) => wantsType(filters, change));
+  const listed = schemaChanges.length > 0 ? `,"schema_changes":${JSON.stringify(schemaChanges)}` : '';
+  return `{"cause":${JSON.stringify(causeOf(branch, commit))},"changes":[${changes.join()}]${listed}}`;
+}
+
+function boundaryError(branch: Branch, commit: Commit, { type, change, column }: SchemaChange): TiptoeError {
+  const id = commitId(branch, commit.seq);
+  const what = [change.replace('_', ' '), column].filter(Boolean).join(': ');
+  return new TiptoeError('conflict', `Commit ${id} changes the schema of ${type} (${what})`, {
+    hint: 'Take a baseline, or read on with schema=continue.',
+    details: { change_diff_refusal: { reason: 'schema_boundary', graph_commit_id: id, type_name: type } },
+  });
+}
+
+export async function gapError(store: Store, branch: Branch, seq: number, cursor?: string): Promise<TiptoeError> {
+  // Deleting a branch takes its history too, and is a different answer.
+  if ((await store.findBranch(branch.graph, branch.name))?.key !== branch.key) return branchNotFound(branch.name);
+  const id = commitId(branch, seq);
+  return new TiptoeError('gone', `The changes of commit ${id} are no longer kept`, {
+    hint: 'Take a baseline, and go on from its cursor.',
+    details: { change_feed_gap: { cursor: cursor ?? null, first_unreadable_commit_id: id } },
+  });
+}

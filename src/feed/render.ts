@@ -1,0 +1,38 @@
+import { createHash } from 'node:crypto';
+import { commitId } from '../model/commit-id.js';
+import type { Cause } from '../model/feed.js';
+import type { Kind } from '../model/protocol.js';
+import type { Branch, Commit, Segment, Version } from '../store/store.js';
+
+/** The same for a type on every branch. */
+export function typeId(kind: Kind, name: string): string {
+  return createHash('sha256').update(`${kind} ${name}`).digest('hex').slice(0, 16);
+}
+
+export function causeOf(branch: Branch, { seq, actor, authoredAt }: Commit): Cause {
+  return {
+    graph_commit_id: commitId(branch, seq),
+    parent_commit_id: seq > 1 ? commitId(branch, seq - 1) : branch.forkedFrom,
+    authored_branch: branch.name,
+    actor_id: actor,
+    authored_at: authoredAt,
+  };
+}
+
+/** Ids and images go out as the text that was stored: nothing is parsed, so nothing can be rounded. */
+export function changeRenderer({ kind, type, op }: Segment): (version: Version) => string {
+  const head = `{"kind":"${kind}","type":${JSON.stringify({ id: typeId(kind, type), name: type })},"id":`;
+  const side = (label: string, id: string, image: string | null) => {
+    if (image === null) return '';
+    if (kind === 'node') return `,"${label}":{"properties":${image}}`;
+    return `,"${label}":{"properties":{},"endpoints":{"from":${id},"to":${image}}}`;
+  };
+  return ({ id, before, image }) =>
+    `${head}${id},"op":"${op}"${side('before', id, before)}${side('after', id, image)}}`;
+}
+
+/** Adds fields to the text of a JSON object. Undefined ones are left out. */
+export function withFields(objectText: string, fields: object): string {
+  const more = JSON.stringify(fields).slice(1, -1);
+  return more ? `${objectText.slice(0, -1)},${more}}` : objectText;
+}

@@ -1,0 +1,50 @@
+import { backoffMs, pause } from '../model/backoff.js';
+import { TiptoeError } from '../model/errors.js';
+import type { ChangesPage, PollQuery } from '../model/feed.js';
+
+const DEFAULT_WAIT_SECONDS = 20;
+/** For a server that cannot wait, or that is stopping and answers at once. */
+const SHORTEST_IDLE_ROUND_MS = 1000;
+
+export interface FollowOptions extends Omit<PollQuery, 'page_token'> {
+  /** Ends the iteration, with no error. */
+  signal?: AbortSignal | undefined;
+  onRetry?: (error: TiptoeError, pauseMs: number) => void;
+}
+
+export interface Pollable {
+  poll(query: PollQuery, options: { signal?: AbortSignal | undefined }): Promise<ChangesPage>;
+  /** The longest wait that may be asked for, once that is known. */
+  readonly maxWaitSeconds?: number | undefined;
+}
+
+/** Yields each page that has blocks or a new cursor. Save `cursor`, where a page has one, after handling its blocks. */
+export async function* followFeed(feed: Pollable, options: FollowOptions = {}): AsyncGenerator<ChangesPage, void> {
+  const { signal, onRetry, cursor, start, wait = DEFAULT_WAIT_SECONDS, ...fixed } = options;
+  let place: Pick<PollQuery, 'cursor' | 'start' | 'page_token'> = cursor === undefined ? { start } : { cursor };
+  let isCaughtUp = false;
+  for (let failures = 0; !signal?.aborted; ) {
+    const askedAt = Date.now();
+    const seconds = isCaughtUp ? Math.min(wait, feed.maxWaitSeconds ?? wait) : 0;
+    let page: ChangesPage;
+    try {
+      page = await feed.poll({ ...fixed, ...place, wait: seconds || undefined }, { signal });
+    } catch (error) {
+      if (signal?.aborted) return;
+      if (!(error instanceof TiptoeError && (error.retryable || error.code === 'internal'))) throw error;
+      // Jitter keeps readers that failed together from coming back together.
+      const pauseMs =
+        Math.max((error.retryAfterSeconds ?? 0) * 1000, backoffMs(++failures, 250, 30_000)) * (1 + Math.random() / 10);
+      onRetry?.(error, pauseMs);
+      await pause(pauseMs, signal);
+      continue;
+    }
+    failures = 0;
+    const isIdle = page.blocks.length === 0 && page.cursor === place.cursor;
+    if (!isIdle) yield page;
+    else if (isCaughtUp)
+      await pause(askedAt + Math.min(SHORTEST_IDLE_ROUND_MS, seconds * 1000 || Infinity) - Date.now(), signal);
+    isCaughtUp = page.caught_up ?? false;
+    place = page.next_page_token === undefined ? { cursor: page.cursor } : { page_token: page.next_page_token };
+  }
+}

@@ -1,0 +1,18 @@
+export { type Location, type LocationOptions, openLocation } from './location/open.js';
+export { type ErrorCode, TiptoeError } from './model/errors.js';
+export type { Log } from './model/log.js';
+export type { Column, ForeignKey, RelationName } from './model/relation.js';
+export type * from './model/wire.js';
+export type * from './source/adapter.js';
+export type {
+  BucketChecksum,
+  BucketScanRequest,
+  RelationChangeTokenReader,
+  RelationChecksumReader,
+  RowCounter,
+  SourceChangeTokenReader,
+  TokenRequest,
+  WarehouseState,
+  WarehouseStateReader,
+} from './source/capabilities.js';
+export type { Spool } from './source/spool.js';

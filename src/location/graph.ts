@@ -1,0 +1,175 @@
+import type { z } from 'zod';
+import type { LocationConfig } from '../config/load.js';
+import { baselineLines, snapshotOf } from '../feed/baseline.js';
+import { ChangeReader } from '../feed/changes.js';
+import { CommitReader } from '../feed/commits.js';
+import { Heads } from '../feed/heads.js';
+import { examine } from '../inspect/doctor.js';
+import { verify } from '../inspect/verify.js';
+import { parseDuration } from '../model/duration.js';
+import { TiptoeError } from '../model/errors.js';
+import * as Feed from '../model/feed.js';
+import { NAME_RULE, isGoodName } from '../model/names.js';
+import type { CallOptions, Operations, SyncOptions } from '../model/operations.js';
+import { MAIN_BRANCH } from '../model/protocol.js';
+import { type SyncReport, type SyncRequest, syncRequest } from '../model/report.js';
+import { explainIssues } from '../model/validation.js';
+import { readBranches, requireBranch } from '../store/branches.js';
+import { graphStatus } from './graph-status.js';
+import { Runner, type Surroundings } from './runner.js';
+
+export const LOCAL_ACTOR = 'local';
+
+export interface RunOptions extends SyncOptions {
+  actor?: string;
+  /** Only a scheduled sync waits for `settle` and keeps to the credit budget. */
+  scheduled?: boolean;
+}
+
+/** One location, served from this process. */
+export class Graph implements Operations {
+  readonly name: string;
+  readonly heads: Heads;
+  readonly changes: ChangeReader;
+  readonly runners: Map<string, Runner>;
+  private readonly commitReader: CommitReader;
+
+  constructor(
+    readonly config: LocationConfig,
+    private readonly around: Surroundings,
+    feed: LocationConfig['feed'],
+  ) {
+    this.name = config.name;
+    this.heads = new Heads(around.store, this.name, feed.probe_every);
+    this.changes = new ChangeReader(around.store, this.name, this.heads, feed.max_wait);
+    this.commitReader = new CommitReader(around.store, this.name, this.heads, feed.max_wait);
+    this.runners = new Map(
+      [...config.targets].map(([name, target]) => [name, new Runner(name, target, config, around)]),
+    );
+  }
+
+  runner(name: string = MAIN_BRANCH): Runner {
+    const runner = this.runners.get(name);
+    if (runner) return runner;
+    throw new TiptoeError('not_found', `${this.name} has no target ${name}`, {
+      hint: `Its targets are: ${[...this.runners.keys()].join(', ')}.`,
+      details: { bad_config: true },
+    });
+  }
+
+  private signalOf({ signal }: CallOptions): AbortSignal {
+    return signal ? AbortSignal.any([signal, this.around.stopping]) : this.around.stopping;
+  }
+
+  async sync(request: SyncRequest = {}, options: RunOptions = {}): Promise<SyncReport> {
+    const { target, prune, tables } = checked(syncRequest, request);
+    if (prune && !tables?.length) {
+      throw new TiptoeError(
+        'bad_request',
+        'Pruning deletes rows for good, so it needs each missing table named with --table.',
+      );
+    }
+    const { actor = LOCAL_ACTOR, scheduled = false, onProgress } = options;
+    return this.runner(target).sync({ ...request, actor, scheduled, signal: this.signalOf(options) }, onProgress);
+  }
+
+  async poll(query: Feed.PollQuery = {}, { signal }: CallOptions = {}) {
+    return JSON.parse(await this.changes.poll(checked(Feed.pollQuery, query), signal)) as Feed.ChangesPage;
+  }
+
+  async *baseline(request: Feed.BaselineRequest = {}, { signal }: CallOptions = {}) {
+    const state = await this.stateOf(checked(Feed.baselineRequest, request).branch);
+    for await (const lines of baselineLines(this.around.store, this.changes.cursors, state, request)) {
+      signal?.throwIfAborted();
+      yield lines;
+    }
+  }
+
+  async commits(query: Feed.CommitsQuery = {}, { signal }: CallOptions = {}) {
+    return this.commitReader.list(checked(Feed.commitsQuery, query), signal);
+  }
+
+  async commitChanges(commitId: string, query: Feed.CommitChangesQuery = {}) {
+    return JSON.parse(
+      await this.changes.commitChanges(commitId, checked(Feed.commitChangesQuery, query)),
+    ) as Feed.CommitChangesPage;
+  }
+
+  async snapshot(branch?: string) {
+    return snapshotOf(await this.stateOf(branch));
+  }
+
+  private async stateOf(branch: string = MAIN_BRANCH) {
+    const { store } = this.around;
+    return store.readState(await requireBranch(store, this.name, branch));
+  }
+
+  branches() {
+    return readBranches(this.around.store, this.name, ({ name }) => name);
+  }
+
+  async createBranch({ name, from = MAIN_BRANCH }: Feed.BranchRequest, actor = LOCAL_ACTOR) {
+    const { store, now } = this.around;
+    if (!isGoodName(name)) throw new TiptoeError('bad_request', `A branch's name ${NAME_RULE}.`);
+    const parent = await requireBranch(store, this.name, from);
+    if (await store.createBranch(this.name, name, { parent, actor, at: now() })) return;
+    throw new TiptoeError('conflict', `There is already a branch ${name}`, {
+      hint: 'Delete it first, or choose another name.',
+    });
+  }
+
+  async deleteBranch(name: string) {
+    if (name === MAIN_BRANCH)
+      throw new TiptoeError('bad_request', 'The branch main always exists, and cannot be deleted.');
+    const { store } = this.around;
+    await store.deleteBranch(await requireBranch(store, this.name, name));
+  }
+
+  async trimHistory({ before, branch }: Feed.TrimRequest): Promise<Feed.TrimReport> {
+    const ageMs = parseDuration(before);
+    if (ageMs === undefined)
+      throw new TiptoeError('bad_request', 'before must be a duration with a unit, such as 0s, 12h or 30d.');
+    return this.trimOlderThan(ageMs, branch);
+  }
+
+  async trimOlderThan(ageMs: number, only?: string): Promise<Feed.TrimReport> {
+    const { store, now } = this.around;
+    const branches =
+      only === undefined
+        ? await readBranches(store, this.name, (branch) => branch)
+        : [await requireBranch(store, this.name, only)];
+    const report: Feed.TrimReport = { branches: [] };
+    // With no age, a commit stamped by a daemon whose clock is ahead must go too.
+    const upTo = (stamp: number) => (ageMs === 0 ? Math.max(now(), stamp / 1000) : now() - ageMs);
+    for (const branch of branches) {
+      report.branches.push({ branch: branch.name, commits_trimmed: await store.trim(branch, upTo(branch.headStamp)) });
+    }
+    return report;
+  }
+
+  /** `live` asks each warehouse for its state, which wakes none. */
+  status(branch?: string, { live } = { live: true }) {
+    const runners = branch === undefined ? [...this.runners.values()] : [this.runner(branch)];
+    return graphStatus(this.name, runners, this.around, live);
+  }
+
+  async doctor(target?: string) {
+    return this.runner(target).inspect('doctor', (opened) => examine(opened, this.around.stopping));
+  }
+
+  async verify(target?: string, options: CallOptions = {}) {
+    return this.runner(target).inspect('verify', (opened) => verify(opened, this.signalOf(options)));
+  }
+
+  async close(): Promise<void> {
+    this.heads.release();
+    await Promise.all([...this.runners.values()].map((runner) => runner.close()));
+  }
+}
+
+/** A library's caller gets the errors that a route's would. */
+function checked<Value>(schema: z.ZodType<Value>, value: Value): Value {
+  const { error } = schema.safeParse(value);
+  if (error) throw explainIssues(error.issues);
+  return value;
+}

@@ -1,0 +1,99 @@
+import { setMaxListeners } from 'node:events';
+import { resolve } from 'node:path';
+import type { LocationConfig } from '../config/load.js';
+import type { Environment } from '../config/parse.js';
+import { TiptoeError, messageOf } from '../model/errors.js';
+import { type Log, silentLog } from '../model/log.js';
+import { MAIN_BRANCH } from '../model/protocol.js';
+import { ensureBranch } from '../store/branches.js';
+import type { Store } from '../store/store.js';
+import { readConfig } from './adapters.js';
+import { Graph } from './graph.js';
+import type { Surroundings } from './runner.js';
+import { makeScratchDir } from './scratch.js';
+import { type OpenStore, openStore, storePlace } from './stores.js';
+
+export interface HostOptions {
+  log?: Log | undefined;
+  /** The clock, in epoch milliseconds. */
+  now?: (() => number) | undefined;
+  /** Default: `process.env`. */
+  env?: Environment | undefined;
+}
+
+/** A store, with the graphs of a location and of those that it lists. */
+export class Host {
+  readonly graphs = new Map<string, Graph>();
+  /** Listed locations whose config could not be loaded. They leave the others alone. */
+  readonly broken: string[] = [];
+  readonly store: Store;
+  private readonly stop = new AbortController();
+  private readonly around: Surroundings;
+  private closing: Promise<void> | undefined;
+
+  private constructor(
+    readonly config: LocationConfig,
+    private readonly opened: OpenStore,
+    { log = silentLog, now = Date.now }: HostOptions,
+  ) {
+    this.store = opened.store;
+    setMaxListeners(0, this.stop.signal);
+    this.around = {
+      store: this.store,
+      log,
+      now,
+      stopping: this.stop.signal,
+      makeScratchDir: () => makeScratchDir(opened.scratchRoot),
+    };
+  }
+
+  /** Throws `store_locked` when another process holds the embedded store. */
+  static async open(config: LocationConfig, options: HostOptions = {}): Promise<Host> {
+    const opened = await openStore(storePlace(config), { notify: config.feed.notify, log: options.log ?? silentLog });
+    const host = new Host(config, opened, options);
+    try {
+      await host.add(config);
+      for (const path of config.locations) {
+        const listed = await readConfig(resolve(config.dir, path), options.env).catch((error: unknown) => {
+          host.broken.push(messageOf(error));
+        });
+        if (listed) await host.add(listed);
+      }
+      return host;
+    } catch (error) {
+      await host.close();
+      throw error;
+    }
+  }
+
+  private async add(config: LocationConfig): Promise<void> {
+    const twin = this.graphs.get(config.name);
+    if (twin) {
+      throw new TiptoeError('bad_config', `${twin.config.dir} and ${config.dir} are both named ${config.name}`, {
+        hint: 'Give one of them another `name`.',
+      });
+    }
+    await ensureBranch(this.store, config.name, MAIN_BRANCH);
+    this.graphs.set(config.name, new Graph(config, this.around, this.config.feed));
+  }
+
+  graph(name: string = this.config.name): Graph {
+    const graph = this.graphs.get(name);
+    if (!graph) throw new TiptoeError('not_found', `There is no graph ${name.slice(0, 200)}.`);
+    return graph;
+  }
+
+  /** Answers the waiters and aborts the runs. Reads go on until `close`. */
+  beginStopping(): void {
+    this.stop.abort(new TiptoeError('unavailable', 'tiptoe is stopping.'));
+    for (const graph of this.graphs.values()) graph.heads.release();
+  }
+
+  close(): Promise<void> {
+    this.beginStopping();
+    this.closing ??= Promise.allSettled([...this.graphs.values()].map((graph) => graph.close())).then(() =>
+      this.opened.close(),
+    );
+    return this.closing;
+  }
+}

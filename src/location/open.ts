@@ -1,0 +1,64 @@
+import { Client } from '../client/client.js';
+import { type FollowOptions, followFeed } from '../client/follow.js';
+import type { ChangesPage } from '../model/feed.js';
+import type { Operations } from '../model/operations.js';
+import { readConfig } from './adapters.js';
+import { Host, type HostOptions } from './host.js';
+import { reachStore } from './reach.js';
+import { storePlace } from './stores.js';
+
+export interface LocationOptions extends HostOptions {
+  /** One of the graphs under `locations`. Default: the folder's own. */
+  graph?: string | undefined;
+  /** Gives up waiting for the store. */
+  signal?: AbortSignal | undefined;
+}
+
+export interface Location extends Operations {
+  /** This process holds an embedded store, which no other can use until `close`. */
+  readonly holdsStore: boolean;
+  /** The longest `wait` that a poll may ask for. */
+  readonly maxWaitSeconds: number;
+  follow(options?: FollowOptions): AsyncGenerator<ChangesPage, void>;
+  close(): Promise<void>;
+}
+
+/** Opens the location in a folder with a tiptoe.yaml. While a daemon holds its embedded store, calls go through that daemon. */
+export async function openLocation(dir: string, options: LocationOptions = {}): Promise<Location> {
+  const config = await readConfig(dir, options.env);
+  const reached = await reachStore(config, options);
+  const host = reached instanceof Host ? reached : undefined;
+  const close = async () => host?.close();
+  try {
+    const graph = options.graph ?? config.name;
+    const operations =
+      reached instanceof Host ? reached.graph(graph) : new Client({ url: reached.url, token: reached.secret, graph });
+    const holdsStore = host !== undefined && storePlace(config).dir !== undefined;
+    return locationOf(operations, { holdsStore, maxWaitSeconds: config.feed.max_wait / 1000, close });
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+/** Shows the operations and nothing else of what is behind them. */
+function locationOf(inner: Operations, rest: Pick<Location, 'holdsStore' | 'maxWaitSeconds' | 'close'>): Location {
+  const location: Location = {
+    ...rest,
+    sync: (request, options) => inner.sync(request, options),
+    poll: (query, options) => inner.poll(query, options),
+    follow: (options) => followFeed(location, options),
+    baseline: (request, options) => inner.baseline(request, options),
+    commits: (query, options) => inner.commits(query, options),
+    commitChanges: (id, query) => inner.commitChanges(id, query),
+    snapshot: (branch) => inner.snapshot(branch),
+    branches: () => inner.branches(),
+    createBranch: (request) => inner.createBranch(request),
+    deleteBranch: (name) => inner.deleteBranch(name),
+    trimHistory: (request) => inner.trimHistory(request),
+    status: (branch) => inner.status(branch),
+    doctor: (target) => inner.doctor(target),
+    verify: (target, options) => inner.verify(target, options),
+  };
+  return location;
+}

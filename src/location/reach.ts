@@ -1,0 +1,29 @@
+import type { LocationConfig } from '../config/load.js';
+import { pause } from '../model/backoff.js';
+import { hasCode } from '../model/errors.js';
+import { type DaemonFile, findDaemon } from './daemon-file.js';
+import { Host, type HostOptions } from './host.js';
+import { storePlace } from './stores.js';
+
+const PATIENCE_MS = 30_000;
+const RETRY_MS = 40;
+
+/** Tries the store's lock and the daemon that may hold it in turn, since a daemon may be starting or stopping. */
+export async function reachStore(
+  config: LocationConfig,
+  options: HostOptions & { signal?: AbortSignal | undefined },
+): Promise<Host | DaemonFile> {
+  const { dir } = storePlace(config);
+  const deadline = performance.now() + PATIENCE_MS;
+  for (;;) {
+    options.signal?.throwIfAborted();
+    try {
+      return await Host.open(config, options);
+    } catch (error) {
+      if (dir === undefined || !hasCode(error, 'store_locked') || performance.now() > deadline) throw error;
+      const daemon = await findDaemon(dir);
+      if (daemon) return daemon;
+    }
+    await pause(RETRY_MS * (1 + Math.random()), options.signal);
+  }
+}

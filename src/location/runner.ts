@@ -1,0 +1,142 @@
+import type { LocationConfig } from '../config/load.js';
+import type { Connection, TargetConfig } from '../config/target.js';
+import { Coalescer } from '../model/coalesce.js';
+import { TiptoeError, asError, messageOf } from '../model/errors.js';
+import type { Log } from '../model/log.js';
+import type { Progress } from '../model/operations.js';
+import type { SyncReport } from '../model/report.js';
+import type { Source } from '../source/adapter.js';
+import { type WarehouseState, can } from '../source/capabilities.js';
+import type { Store } from '../store/store.js';
+import { writeEntry } from '../sync/meter.js';
+import type { RunRequest } from '../sync/plan.js';
+import { previewSync, runSync } from '../sync/run.js';
+import type { Target } from '../sync/target.js';
+import { loadAdapter } from './adapters.js';
+
+const MOST_QUEUED = 32;
+
+/** What all the targets of a process share. */
+export interface Surroundings {
+  store: Store;
+  log: Log;
+  now: () => number;
+  makeScratchDir: () => Promise<string>;
+  /** Aborts when the process stops. */
+  stopping: AbortSignal;
+}
+
+/** Owns one target's source, and lets one job use it at a time. */
+export class Runner {
+  private readonly jobs = new Coalescer<unknown>();
+  private readonly warehouseReads = new Coalescer<WarehouseState>();
+  private opening: Promise<{ source: Source; connection: Connection }> | undefined;
+
+  constructor(
+    readonly name: string,
+    readonly config: TargetConfig,
+    private readonly location: LocationConfig,
+    private readonly around: Surroundings,
+  ) {}
+
+  /** Equal requests that arrive during a run share the next one. */
+  sync(request: RunRequest, onProgress?: (progress: Progress) => void): Promise<SyncReport> {
+    const { scheduled, reconcile = false, force = false, tables = [], prune = false, dry_run = false } = request;
+    return this.enqueue(JSON.stringify([scheduled, reconcile, force, tables, prune, dry_run]), async () => {
+      if (dry_run) return previewSync(await this.target(), request);
+      const target = await this.target().catch(async (error: unknown) => {
+        await writeEntry(
+          { ...this.around, graph: this.location.name, name: this.name },
+          { kind: 'error', error: messageOf(error) },
+        );
+        throw error;
+      });
+      return runSync(target, request, onProgress);
+    });
+  }
+
+  inspect<Result>(job: string, work: (target: Target) => Promise<Result>): Promise<Result> {
+    return this.enqueue(job, async () => work(await this.target()));
+  }
+
+  private async enqueue<Result>(key: string, job: () => Promise<Result>): Promise<Result> {
+    if (this.jobs.size >= MOST_QUEUED) {
+      throw new TiptoeError('too_many_requests', `Too many different jobs are queued for ${this.name}.`, {
+        retryAfterSeconds: 5,
+      });
+    }
+    const result = await this.jobs.run(key, () => {
+      this.around.stopping.throwIfAborted();
+      return job();
+    });
+    return result as Result;
+  }
+
+  /** For `status`, which must answer whatever is wrong with the target. */
+  async describe(): Promise<{ adapter: string | null; warehouse: WarehouseState | Error | undefined }> {
+    let adapter = null;
+    try {
+      const { source, connection } = await this.open();
+      adapter = connection.adapter;
+      if (!can(source, 'readWarehouseState')) return { adapter, warehouse: undefined };
+      return { adapter, warehouse: await this.warehouseReads.run('', () => source.readWarehouseState()) };
+    } catch (error) {
+      return { adapter, warehouse: asError(error) };
+    }
+  }
+
+  private async target(): Promise<Target> {
+    const { source, connection } = await this.open();
+    const { name: graph, tables, exclude, max_rows, views, sync } = this.location;
+    const policy = this.config.policy();
+    await this.requireSameAdapter(policy.from, connection.adapter);
+    const settings = { tables, exclude, max_rows, views, sync };
+    return {
+      ...this.around,
+      graph,
+      name: this.name,
+      source,
+      policy,
+      settings,
+      catalog: await connection.readCatalog?.(),
+    };
+  }
+
+  /** Two adapters render types differently, so the "difference" would be everything. */
+  private async requireSameAdapter(from: string | undefined, adapter: string): Promise<void> {
+    const parent = from === undefined ? undefined : await this.location.targets.get(from)?.adapterName();
+    if (parent === undefined || parent === adapter) return;
+    throw new TiptoeError(
+      'bad_config',
+      `Target ${this.name} uses ${adapter}, and cannot start from ${from ?? ''}, which uses ${parent}`,
+      {
+        hint: 'Remove `from`, or name a branch of the same adapter.',
+      },
+    );
+  }
+
+  private open() {
+    this.opening ??= (async () => {
+      const connection = await this.config.connection();
+      const adapter = await loadAdapter(connection.adapter);
+      const { log, makeScratchDir } = this.around;
+      const context = {
+        projectDir: this.location.dir,
+        label: `${this.location.name}/${this.name}`,
+        log,
+        makeScratchDir,
+      };
+      return { connection, source: await adapter.open(connection.settings as never, context) };
+    })().catch((error: unknown) => {
+      this.opening = undefined;
+      throw error;
+    });
+    return this.opening;
+  }
+
+  async close(): Promise<void> {
+    await this.jobs.drained();
+    const opened = await this.opening?.catch(() => undefined);
+    await opened?.source.close?.();
+  }
+}

@@ -1,0 +1,60 @@
+import { mkdir, realpath } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { resolve } from 'node:path';
+import type { LocationConfig } from '../config/load.js';
+import { TiptoeError, messageOf } from '../model/errors.js';
+import type { Log } from '../model/log.js';
+import type { Store } from '../store/store.js';
+import { clearStaleScratch } from './scratch.js';
+
+export type StorePlace = { dir: string; url?: undefined } | { url: string; dir?: undefined };
+
+export interface OpenStore {
+  store: Store;
+  scratchRoot: string;
+  close(): Promise<void>;
+}
+
+export function storePlace({ store, dir }: LocationConfig): StorePlace {
+  if (/^postgres(ql)?:\/\//i.test(store)) return { url: store };
+  if (!store.includes('://')) return { dir: resolve(dir, store) };
+  throw new TiptoeError('bad_config', '`store` must be a folder or a postgres:// URL.');
+}
+
+export async function openStore(place: StorePlace, options: { notify: boolean; log: Log }): Promise<OpenStore> {
+  if (place.url === undefined) return shareEmbedded(place.dir);
+  const { openPostgresStore } = await import('../store/postgres/index.js');
+  const store = await openPostgresStore(place.url, options);
+  await clearStaleScratch(tmpdir());
+  return { store, scratchRoot: tmpdir(), close: () => store.close() };
+}
+
+/** DuckDB lets one process open a file twice, and then loses commits. So all who open a folder here share one store. */
+const embedded = new Map<string, { store: Promise<Store>; users: number; closing?: Promise<void> }>();
+
+async function shareEmbedded(path: string): Promise<OpenStore> {
+  const { openEmbeddedStore, scratchRootOf } = await import('../store/duckdb/index.js');
+  await mkdir(path, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
+    const hint = 'Free some space, or point `store` at a folder that you may write.';
+    throw new TiptoeError('unavailable', `The store's folder cannot be made: ${messageOf(error)}`, { hint });
+  });
+  const dir = await realpath(path);
+  for (let closing; (closing = embedded.get(dir)?.closing); ) await closing;
+  const shared = embedded.get(dir) ?? { store: openEmbeddedStore(dir), users: 0 };
+  embedded.set(dir, shared);
+  shared.users++;
+  const leave = async () => {
+    if (--shared.users > 0) return;
+    const closed = shared.store.then(
+      (store) => store.close(),
+      () => undefined,
+    );
+    await (shared.closing = closed.finally(() => embedded.delete(dir)));
+  };
+  try {
+    return { store: await shared.store, scratchRoot: scratchRootOf(dir), close: leave };
+  } catch (error) {
+    await leave();
+    throw error;
+  }
+}

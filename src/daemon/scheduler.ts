@@ -1,0 +1,28 @@
+import { CronExpressionParser } from 'cron-parser';
+import type { SyncSettings } from '../config/schema.js';
+import type { Graph } from '../location/graph.js';
+import type { SyncReport, SyncRequest } from '../model/report.js';
+
+const DEFAULT_EVERY_MS = 60_000;
+
+/** Starts a daemon's syncs: by timers in this process, or through a queue that a fleet shares. */
+export interface Scheduler {
+  start(): Promise<void>;
+  /** The report of a sync that began after this call. */
+  sync(graph: Graph, request: SyncRequest, actor: string): Promise<SyncReport>;
+  /** Starts no more, and resolves once those that it runs have ended. */
+  stop(): Promise<void>;
+}
+
+export type Cadence = { everyMs: number } | { cron: string; timezone: string };
+
+/** Undefined for `every: off`. */
+export function cadenceOf({ every = DEFAULT_EVERY_MS, cron, timezone = 'UTC' }: SyncSettings): Cadence | undefined {
+  if (cron !== undefined) return { cron, timezone };
+  return every === null ? undefined : { everyMs: every };
+}
+
+export function nextTick(cadence: Cadence, after: number): number {
+  if ('everyMs' in cadence) return after + cadence.everyMs;
+  return CronExpressionParser.parse(cadence.cron, { currentDate: after, tz: cadence.timezone }).next().getTime();
+}

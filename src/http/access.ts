@@ -1,0 +1,124 @@
+import { type KeyObject, createHash, createPublicKey, timingSafeEqual } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
+import { resolve } from 'node:path';
+import type { ServerSettings } from '../config/schema.js';
+import { LOCAL_ACTOR } from '../location/graph.js';
+import { TiptoeError, messageOf } from '../model/errors.js';
+import { ACTIONS, type Action } from '../model/protocol.js';
+
+export interface Actor {
+  name: string;
+  allow: readonly Action[];
+  /** Undefined for all. */
+  graphs?: string[] | undefined;
+}
+
+interface Rules {
+  actors: Map<string, Actor>;
+  bearers: { digest: Buffer; actor: Actor }[];
+  jwt: { key: KeyObject; issuer: string; audience: string } | undefined;
+}
+
+const ANYONE: Actor = { name: 'anonymous', allow: ACTIONS };
+
+/** Who may do what. */
+export class Access {
+  /** True until there has been an actor: a reload that removes the last one must shut everyone out, not let everyone in. */
+  admitsAnyone: boolean;
+  private readonly localDigest: Buffer;
+
+  private constructor(
+    private rules: Rules,
+    localSecret: string,
+  ) {
+    this.admitsAnyone = isEmpty(rules);
+    this.localDigest = digestOf(localSecret);
+  }
+
+  static async load(server: ServerSettings, dir: string, localSecret: string): Promise<Access> {
+    return new Access(await rulesOf(server, dir), localSecret);
+  }
+
+  async reload(server: ServerSettings, dir: string): Promise<void> {
+    this.rules = await rulesOf(server, dir);
+    this.admitsAnyone &&= isEmpty(this.rules);
+  }
+
+  /** With no graph, the action need only be allowed somewhere. */
+  async authorize(authorization: string | undefined, action: Action, graph?: string): Promise<Actor> {
+    const actor = await this.identify(/^Bearer +(\S.*)$/i.exec(authorization ?? '')?.[1]);
+    if (actor.allow.includes(action) && (graph === undefined || maySee(actor, graph))) return actor;
+    throw new TiptoeError(
+      'forbidden',
+      `${actor.name} is not allowed \`${action}\`${graph === undefined ? '' : ' on this graph'}`,
+      {
+        hint: "Add it to the actor's `allow` and `graphs`, and send the daemon SIGHUP.",
+      },
+    );
+  }
+
+  private async identify(token: string | undefined): Promise<Actor> {
+    if (token === undefined) {
+      if (this.admitsAnyone) return ANYONE;
+      throw unauthorized('A token is needed');
+    }
+    const digest = digestOf(token);
+    if (timingSafeEqual(digest, this.localDigest)) return { name: LOCAL_ACTOR, allow: ACTIONS };
+    if (this.admitsAnyone) return ANYONE;
+    // Every bearer is compared, so that the time taken says nothing of which came close.
+    const [bearer] = this.rules.bearers.filter((known) => timingSafeEqual(digest, known.digest));
+    if (bearer) return bearer.actor;
+    if (!this.rules.jwt) throw unauthorized('The token is not known');
+    const { key, issuer, audience } = this.rules.jwt;
+    const { jwtVerify } = await import('jose');
+    const { payload } = await jwtVerify(token, key, { issuer, audience, requiredClaims: ['exp', 'sub'] }).catch(
+      (error: unknown) => {
+        throw unauthorized(`The token is not a known one, nor a valid JWT (${messageOf(error)})`);
+      },
+    );
+    const name = String(payload.sub);
+    return this.rules.actors.get(name) ?? { name, allow: [] };
+  }
+}
+
+export function maySee({ graphs }: Actor, graph: string): boolean {
+  return graphs?.includes(graph) ?? true;
+}
+
+function isEmpty({ actors, jwt }: Rules): boolean {
+  return actors.size === 0 && !jwt;
+}
+
+function unauthorized(problem: string): TiptoeError {
+  return new TiptoeError('unauthorized', problem, { hint: 'Send a valid one as `Authorization: Bearer TOKEN`.' });
+}
+
+function digestOf(token: string): Buffer {
+  return createHash('sha256').update(token.trim()).digest();
+}
+
+async function rulesOf(server: ServerSettings, dir: string): Promise<Rules> {
+  const actors = new Map<string, Actor>();
+  const bearers: Rules['bearers'] = [];
+  for (const [name, { token, allow, graphs }] of Object.entries(server.actors)) {
+    const actor = { name, allow, graphs };
+    actors.set(name, actor);
+    if (token === undefined) continue;
+    const twin = bearers.find(({ digest }) => digest.equals(digestOf(token)));
+    if (twin)
+      throw new TiptoeError('bad_config', `The actors ${twin.actor.name} and ${name} have the same token`, {
+        hint: 'Give each its own.',
+      });
+    bearers.push({ digest: digestOf(token), actor });
+  }
+  if (!server.jwt) return { actors, bearers, jwt: undefined };
+  const { public_key_path, issuer, audience } = server.jwt;
+  try {
+    const pem = new TextDecoder().decode(await readFile(resolve(dir, public_key_path)));
+    return { actors, bearers, jwt: { key: createPublicKey(pem), issuer, audience } };
+  } catch (error) {
+    throw new TiptoeError('bad_config', `server.jwt.public_key_path cannot be used: ${messageOf(error)}`, {
+      hint: "It must name the issuer's public key, in PEM.",
+    });
+  }
+}

@@ -1,0 +1,119 @@
+import { type Server, createServer } from 'node:http';
+import swagger from '@fastify/swagger';
+import Fastify, { type FastifyReply, type FastifyRequest } from 'fastify';
+import { type ZodTypeProvider, jsonSchemaTransform } from 'fastify-type-provider-zod';
+import { z } from 'zod';
+import type { ServerSettings } from '../config/schema.js';
+import { TiptoeError } from '../model/errors.js';
+import { CONTRACT_HEADER, CONTRACT_VERSION, MAX_WAIT_HEADER } from '../model/protocol.js';
+import { explainIssues } from '../model/validation.js';
+import { type App, type Services, route } from './context.js';
+import { addBranchRoutes, addRunRoutes } from './control-routes.js';
+import { MAX_BODY_BYTES, MAX_HEADER_BYTES, answerFor, refuseMalformed } from './errors.js';
+import { addBaselineRoute, addFeedRoutes } from './feed-routes.js';
+import { refuseForeignPages } from './loopback.js';
+import { parseQueryString } from './query-string.js';
+import { addStatusRoutes } from './status-routes.js';
+
+export async function buildApp(services: Services, settings: ServerSettings): Promise<App> {
+  const { daemon } = services;
+  const sendError = (error: unknown, _: FastifyRequest, reply: FastifyReply) => {
+    const { status, headers, body } = answerFor(error, daemon.log);
+    void reply.code(status).headers(headers).type('application/json').send(body);
+  };
+  const app = Fastify({
+    serverFactory: (handler) => httpServer(settings).on('request', handler),
+    bodyLimit: MAX_BODY_BYTES,
+    routerOptions: { querystringParser: parseQueryString, maxParamLength: MAX_HEADER_BYTES },
+    return503OnClosing: false,
+    clientErrorHandler: refuseMalformed,
+    frameworkErrors: sendError,
+  }).withTypeProvider<ZodTypeProvider>();
+
+  app.setErrorHandler(sendError);
+  app.setNotFoundHandler(() => {
+    throw new TiptoeError('not_found', 'There is no such route', { hint: '/openapi.json lists them.' });
+  });
+  useJson(app);
+  guardRoutes(app, services);
+  await app.register(swagger, {
+    openapi: {
+      openapi: '3.1.0',
+      info: { title: 'tiptoe', version: String(CONTRACT_VERSION) },
+      components: { securitySchemes: { bearer: { type: 'http', scheme: 'bearer' } } },
+    },
+    transform: jsonSchemaTransform,
+  });
+
+  addStatusRoutes(app, services);
+  app.get('/openapi.json', route(undefined, 'This description', {}, z.looseObject({})), () => app.swagger());
+  if (daemon.role === 'worker') return app;
+  addFeedRoutes(app, services);
+  addBaselineRoute(app, services);
+  addBranchRoutes(app, services);
+  addRunRoutes(app, services);
+  addMcpRoutes(app, services);
+  return app;
+}
+
+/** The headers are set before Fastify sees the request, so that no way of answering can miss them. */
+function httpServer({ max_wait }: ServerSettings): Server {
+  const options = {
+    maxHeaderSize: MAX_HEADER_BYTES,
+    keepAliveTimeout: 72_000,
+    requestTimeout: 60_000,
+    requireHostHeader: false,
+  };
+  return createServer(options, (_, response) => {
+    response.setHeader(CONTRACT_HEADER, CONTRACT_VERSION);
+    response.setHeader(MAX_WAIT_HEADER, max_wait / 1000);
+    response.setHeader('Cache-Control', 'no-store');
+    response.setHeader('X-Content-Type-Options', 'nosniff');
+  });
+}
+
+function useJson(app: App): void {
+  app.setValidatorCompiler<z.ZodType>(({ schema }) => (input: unknown) => {
+    // A body whose fields are all optional may be left out.
+    const { data, error } = schema.safeParse(input ?? {});
+    return error ? { error: explainIssues(error.issues) } : { value: data };
+  });
+  // The answers' schemas are for OpenAPI. Checking each answer against them again would only cost time.
+  app.setSerializerCompiler(() => (answer) => JSON.stringify(answer));
+  const parseJson = app.getDefaultJsonParser('error', 'error');
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser('application/json', { parseAs: 'string' }, (request, body: string, done) => {
+    if (body === '') done(null, undefined);
+    else void parseJson(request, body, done);
+  });
+}
+
+function guardRoutes(app: App, { daemon, access }: Services): void {
+  app.decorateRequest('actor');
+  app.addHook('onRequest', async (request) => {
+    if (daemon.isStopping) throw new TiptoeError('unavailable', 'The daemon is stopping.', { retryAfterSeconds: 1 });
+    if (access.admitsAnyone) refuseForeignPages(request.headers);
+    const { action } = request.routeOptions.config;
+    const { graph } = request.params as { graph?: string };
+    if (action) request.actor = await access.authorize(request.headers.authorization, action, graph);
+  });
+}
+
+function addMcpRoutes(app: App, services: Services): void {
+  app.post(
+    '/mcp',
+    route('read', 'MCP over streamable HTTP, with no sessions', {}, z.looseObject({})),
+    async (request, reply) => {
+      const { answerMcp } = await import('./mcp.js');
+      await answerMcp(services, request, reply);
+    },
+  );
+  // The protocol's way of saying that there is no event stream and no session to end.
+  app.route({
+    method: ['GET', 'DELETE'],
+    url: '/mcp',
+    config: { action: 'read' },
+    schema: { hide: true },
+    handler: (_, reply) => reply.code(405).header('Allow', 'POST').send({ error: 'Use POST.', code: 'bad_request' }),
+  });
+}

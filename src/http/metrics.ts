@@ -1,0 +1,99 @@
+import { Counter, Gauge, Histogram, Registry, collectDefaultMetrics } from 'prom-client';
+import type { Daemon } from '../daemon/daemon.js';
+import type { RunListener } from '../daemon/syncs.js';
+import type { Graph } from '../location/graph.js';
+import type { Admission } from './admission.js';
+
+const TARGET = ['graph', 'branch'];
+
+/** In a registry of its own, since tiptoe is also a library. A scrape asks no source anything. */
+export class Metrics {
+  private readonly registry = new Registry();
+  readonly contentType = this.registry.contentType;
+
+  private readonly syncs = this.counter('syncs_total', 'Syncs run by this process', [...TARGET, 'result']);
+  private readonly tables = this.counter(
+    'tables_total',
+    'Tables skipped, read, deferred, missing or failed, by reason',
+    [...TARGET, 'outcome', 'reason'],
+  );
+  private readonly rowsRead = this.counter('rows_read_total', 'Rows that left the source', TARGET);
+  private readonly wakes = this.counter('wakes_total', 'Times that a sync resumed the warehouse', TARGET);
+  private readonly probes = this.counter('probes_total', 'Reads of a head on behalf of its waiters', ['graph']);
+  private readonly refused = this.counter('refused_total', 'Answers of 429, by the budget that was full', ['budget']);
+  private readonly waiters = this.gauge('waiters', 'Readers parked in a wait', ['graph']);
+  private readonly staleness = this.gauge(
+    'staleness_seconds',
+    'How long the oldest known change has waited to be read',
+    TARGET,
+  );
+  private readonly checkAge = this.gauge('last_check_age_seconds', 'Time since every table was last checked', TARGET);
+  private readonly failing = this.gauge('failing_tables', 'Tables that cannot be read', TARGET);
+  private readonly credits = this.gauge('credits_today', 'Estimated credits spent since midnight UTC', TARGET);
+  private readonly seconds = new Histogram({
+    name: 'tiptoe_sync_seconds',
+    help: 'Time taken by a sync',
+    labelNames: TARGET,
+    buckets: [0.01, 0.1, 1, 10, 60, 600],
+    registers: [this.registry],
+  });
+
+  constructor(
+    private readonly daemon: Daemon,
+    private readonly admission: Admission,
+  ) {
+    collectDefaultMetrics({ register: this.registry });
+    daemon.syncs.onRun(this.count);
+  }
+
+  private counter(name: string, help: string, labelNames: string[]) {
+    return new Counter({ name: `tiptoe_${name}`, help, labelNames, registers: [this.registry] });
+  }
+
+  private gauge(name: string, help: string, labelNames: string[]) {
+    return new Gauge({ name: `tiptoe_${name}`, help, labelNames, registers: [this.registry] });
+  }
+
+  private readonly count: RunListener = ({ graph, branch, seconds, report }) => {
+    const target = { graph, branch };
+    this.syncs.inc({ ...target, result: report?.ok ? 'ok' : 'failed' });
+    this.seconds.observe(target, seconds);
+    this.wakes.inc(target, report?.warehouse?.woke ? 1 : 0);
+    for (const { outcome, reason, rows_read } of report?.tables ?? []) {
+      this.tables.inc({ ...target, outcome, reason: reason ?? '' });
+      this.rowsRead.inc(target, rows_read);
+    }
+  };
+
+  /** Leaves out the series of graphs that the caller may not see. */
+  async render(maySee: (graph: string) => boolean): Promise<string> {
+    const graphs = [...this.daemon.host.graphs.values()];
+    // With the store down, the counters are still worth having.
+    await Promise.allSettled(graphs.map((graph) => this.readTargets(graph)));
+    this.probes.reset();
+    for (const { name, heads } of graphs) {
+      this.probes.inc({ graph: name }, heads.stats.probes);
+      this.waiters.set({ graph: name }, heads.stats.waiters);
+    }
+    this.refused.reset();
+    for (const [budget, count] of Object.entries(this.admission.refused)) this.refused.inc({ budget }, count);
+    const hidden = graphs.filter(({ name }) => !maySee(name)).map(({ name }) => `graph=${JSON.stringify(name)}`);
+    const lines = (await this.registry.metrics()).split('\n');
+    return lines.filter((line) => !hidden.some((label) => line.includes(label))).join('\n');
+  }
+
+  private async readTargets(served: Graph): Promise<void> {
+    const { now, targets } = await served.status(undefined, { live: false });
+    const ageOf = (time: string | null) => (time === null ? 0 : (Date.parse(now) - Date.parse(time)) / 1000);
+    for (const { graph, branch, tables, last_check_at, warehouse } of targets) {
+      const target = { graph, branch };
+      this.staleness.set(
+        target,
+        tables.reduce((oldest, table) => Math.max(oldest, ageOf(table.waiting_since)), 0),
+      );
+      this.failing.set(target, tables.filter(({ failing }) => failing).length);
+      if (last_check_at) this.checkAge.set(target, ageOf(last_check_at));
+      if (warehouse) this.credits.set(target, warehouse.credits_today);
+    }
+  }
+}

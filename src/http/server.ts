@@ -1,0 +1,75 @@
+import type { AddressInfo } from 'node:net';
+import type { LocationConfig } from '../config/load.js';
+import type { ServerSettings } from '../config/schema.js';
+import { Daemon, type Role } from '../daemon/daemon.js';
+import { readConfig } from '../location/adapters.js';
+import type { HostOptions } from '../location/host.js';
+import { TiptoeError, messageOf } from '../model/errors.js';
+import type { Log } from '../model/log.js';
+import { Access } from './access.js';
+import { Admission } from './admission.js';
+import { buildApp } from './app.js';
+import type { App } from './context.js';
+import { isLoopback } from './loopback.js';
+
+/** Thousands of readers come back at once after a commit. */
+const BACKLOG = 4096;
+const IDLE_SWEEP_MS = 50;
+
+export interface ServeOptions extends HostOptions {
+  log: Log;
+  role?: Role | undefined;
+  listen?: ServerSettings['listen'] | undefined;
+}
+
+export interface Server {
+  url: string;
+  daemon: Daemon;
+  /** Reads the actors and the JWT key again. If it throws, the old ones stay. */
+  reload(): Promise<void>;
+  stop(): Promise<void>;
+}
+
+/** Starts a daemon and its routes. */
+export async function serve(config: LocationConfig, options: ServeOptions): Promise<Server> {
+  const settings = config.server();
+  const { host, port } = options.listen ?? settings.listen;
+  if (Object.keys(settings.actors).length === 0 && !isLoopback(host)) {
+    throw new TiptoeError(
+      'bad_config',
+      `With no actors anyone could read the mirror, so tiptoe will not listen on ${host}`,
+      {
+        hint: 'Set `server.actors`, or listen on loopback (127.0.0.1).',
+      },
+    );
+  }
+  const daemon = await Daemon.open(config, options.role ?? 'all', options);
+  let app: App | undefined;
+  const stop = () => daemon.stop(async () => app && drain(app, settings.shutdown_grace));
+  try {
+    const access = await Access.load(settings, config.dir, daemon.localSecret);
+    app = await buildApp({ daemon, access, admission: new Admission(settings, access) }, settings);
+    await app.listen({ host, port, backlog: BACKLOG }).catch((error: unknown) => {
+      throw new TiptoeError('unavailable', `Cannot listen on ${host}:${port}: ${messageOf(error)}`, {
+        hint: 'Choose another with --listen.',
+      });
+    });
+    const urlOf = (name: string) =>
+      `http://${name.includes(':') ? `[${name}]` : name}:${(app?.server.address() as AddressInfo).port}`;
+    await daemon.start(urlOf(/^(0\.0\.0\.0|::)$/.test(host) ? '127.0.0.1' : host));
+    const reload = async () => access.reload((await readConfig(config.dir, options.env)).server(), config.dir);
+    return { url: urlOf(host), daemon, reload, stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
+
+/** Lets answers under way finish, but leaves time within the grace to close the store. */
+async function drain(app: App, graceMs: number): Promise<void> {
+  const sweep = setInterval(() => app.server.closeIdleConnections(), IDLE_SWEEP_MS);
+  const cutOff = setTimeout(() => app.server.closeAllConnections(), graceMs / 2);
+  await app.close();
+  clearInterval(sweep);
+  clearTimeout(cutOff);
+}

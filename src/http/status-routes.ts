@@ -1,0 +1,46 @@
+import { z } from 'zod';
+import { status, statusQuery } from '../model/status.js';
+import { maySee } from './access.js';
+import { type App, type Services, route } from './context.js';
+import { Metrics } from './metrics.js';
+
+export function addStatusRoutes(app: App, { daemon, access, admission }: Services): void {
+  const { host } = daemon;
+  const metrics = new Metrics(daemon, admission);
+
+  app.get(
+    '/status',
+    route(
+      'status',
+      'Each target: its tables, its warehouse and its last 24 hours',
+      { querystring: statusQuery },
+      status,
+    ),
+    async ({ query, actor, headers }) => {
+      if (query.graph !== undefined) await access.authorize(headers.authorization, 'status', query.graph);
+      const graphs =
+        query.graph === undefined
+          ? [...host.graphs.values()].filter(({ name }) => maySee(actor, name))
+          : [host.graph(query.graph)];
+      const parts = await admission.read(() => Promise.all(graphs.map((graph) => graph.status(query.branch))));
+      const now = parts[0]?.now ?? new Date().toISOString();
+      return { ok: parts.every(({ ok }) => ok), now, targets: parts.flatMap(({ targets }) => targets) };
+    },
+  );
+
+  app.get('/metrics', route('status', 'Prometheus metrics', {}, z.string()), async ({ actor }, reply) =>
+    reply.type(metrics.contentType).send(await metrics.render((graph) => maySee(actor, graph))),
+  );
+
+  const healthy = z.object({ status: z.literal('ok') });
+  app.get('/healthz', route(undefined, 'The process is up', {}, healthy), () => ({ status: 'ok' }));
+
+  app.get(
+    '/readyz',
+    route(undefined, 'The store answers, and the daemon is not stopping', {}, healthy.extend({ store_id: z.string() })),
+    async () => {
+      await host.store.ping();
+      return { status: 'ok', store_id: host.store.id };
+    },
+  );
+}

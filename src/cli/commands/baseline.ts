@@ -1,0 +1,21 @@
+import { withOperations } from '../connect.js';
+import { writeDurably } from '../durable-file.js';
+import type { Flags } from '../flags.js';
+import { show } from '../terminal.js';
+
+interface Closing {
+  baseline: { snapshot_commit_id: string | null; resume_cursor: string };
+}
+
+export async function baseline(flags: Flags): Promise<void> {
+  const { out = '', branch, kind, type, op } = flags;
+  let last = '';
+  await withOperations(flags, async (operations, signal) => {
+    async function* lines() {
+      for await (last of operations.baseline({ branch, kind, type, op }, { signal })) yield last;
+    }
+    await writeDurably(out, lines());
+  });
+  const closing = JSON.parse(last.slice(last.lastIndexOf('\n', last.length - 2) + 1)) as Closing;
+  await show(flags, closing.baseline, ({ resume_cursor }) => [resume_cursor]);
+}

@@ -1,0 +1,45 @@
+import { readFile } from 'node:fs/promises';
+import { followFeed } from '../../client/follow.js';
+import { hasCode } from '../../model/errors.js';
+import type { Block } from '../../model/feed.js';
+import { blockLines } from '../change-lines.js';
+import { interruption } from '../connect.js';
+import { writeDurably } from '../durable-file.js';
+import { type Flags, pollQueryOf } from '../flags.js';
+import { plain, warn, write } from '../terminal.js';
+import { Visitor } from '../visitor.js';
+
+export async function follow(flags: Flags): Promise<void> {
+  const signal = interruption();
+  const visitor = new Visitor(flags, signal);
+  const cursor = (flags.cursorFile && (await savedCursor(flags.cursorFile))) || flags.cursor;
+  const onRetry = (error: Error, pauseMs: number) =>
+    warn(`${error.message} Trying again in ${(pauseMs / 1000).toFixed(1)}s.`);
+  let lastCommit: string | undefined;
+  try {
+    for await (const page of followFeed(visitor, { ...pollQueryOf(flags), cursor, signal, onRetry })) {
+      for (const block of page.blocks) {
+        const lines = flags.json ? jsonLines(block) : blockLines(block, block.cause.graph_commit_id === lastCommit);
+        await write(lines.map((line) => `${line}\n`).join(''));
+        lastCommit = block.cause.graph_commit_id;
+      }
+      // After the changes, so that a crash repeats some and loses none.
+      if (flags.cursorFile && page.cursor) await writeDurably(flags.cursorFile, `${page.cursor}\n`);
+    }
+  } finally {
+    await visitor.leave();
+  }
+}
+
+function jsonLines({ cause, changes }: Block): string[] {
+  return changes.map((change) => plain(JSON.stringify({ ...change, cause })));
+}
+
+async function savedCursor(path: string): Promise<string> {
+  try {
+    return (await readFile(path, 'utf8')).trim();
+  } catch (error) {
+    if (hasCode(error, 'ENOENT')) return '';
+    throw error;
+  }
+}

@@ -1,0 +1,68 @@
+import type { Block, ChangesPage } from '../../model/feed.js';
+import { blockLines } from '../change-lines.js';
+import { interruption } from '../connect.js';
+import { type Flags, pollQueryOf } from '../flags.js';
+import { plain, write } from '../terminal.js';
+import { Visitor } from '../visitor.js';
+
+/** Turns pages into output as they come, with a block that pages split made whole again. */
+interface Printer {
+  block(block: Block, isContinued: boolean): string;
+  end(cursor: string | null, isCaughtUp: boolean): string;
+}
+
+function jsonPrinter(): Printer {
+  let isFirst = true;
+  let hasChanges = false;
+  return {
+    block({ changes, ...head }, isContinued) {
+      const opening = isContinued
+        ? ''
+        : `${isFirst ? '{"blocks":[' : ']},'}${JSON.stringify(head).slice(0, -1)},"changes":[`;
+      const comma = isContinued && hasChanges && changes.length > 0 ? ',' : '';
+      isFirst = false;
+      hasChanges = (isContinued && hasChanges) || changes.length > 0;
+      return plain(opening + comma + JSON.stringify(changes).slice(1, -1));
+    },
+    end: (cursor, isCaughtUp) =>
+      `${isFirst ? '{"blocks":[' : ']}'}],"cursor":${JSON.stringify(cursor)},"caught_up":${String(isCaughtUp)}}\n`,
+  };
+}
+
+const textPrinter: Printer = {
+  block: (block, isContinued) =>
+    blockLines(block, isContinued)
+      .map((line) => `${line}\n`)
+      .join(''),
+  end: (cursor, isCaughtUp) =>
+    cursor === null ? '' : `${isCaughtUp ? 'Caught up' : 'Stopped'}. Go on with --cursor ${cursor}\n`,
+};
+
+export async function poll(flags: Flags): Promise<void> {
+  const visitor = new Visitor(flags, interruption());
+  const printer = flags.json ? jsonPrinter() : textPrinter;
+  const query = pollQueryOf(flags);
+  let page: ChangesPage | undefined;
+  let cursor = flags.cursor ?? null;
+  let lastCommit: string | undefined;
+  try {
+    while (!page?.caught_up) {
+      const place = page && {
+        start: undefined,
+        wait: undefined,
+        cursor: page.cursor,
+        page_token: page.next_page_token,
+      };
+      page = await visitor.poll({ ...query, ...place });
+      cursor = page.cursor ?? cursor;
+      for (const block of page.blocks) {
+        await write(printer.block(block, block.cause.graph_commit_id === lastCommit));
+        lastCommit = block.cause.graph_commit_id;
+      }
+    }
+  } finally {
+    await visitor.leave();
+    // Also after an error, such as a schema boundary: what came before it is good, and so is its cursor.
+    if (page) await write(printer.end(cursor, page.caught_up ?? false));
+  }
+}

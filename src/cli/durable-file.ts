@@ -1,0 +1,26 @@
+import { open, rename, rm, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { TiptoeError, messageOf } from '../model/errors.js';
+
+/** After a crash the file is whole, old or new. */
+export async function writeDurably(path: string, content: string | AsyncIterable<string>): Promise<void> {
+  const draft = `${path}.${process.pid}.tmp`;
+  try {
+    const file = await open(draft, 'w');
+    try {
+      await writeFile(file, content);
+      await file.sync();
+    } finally {
+      await file.close();
+    }
+    await rename(draft, path);
+    const folder = await open(dirname(path), 'r');
+    await folder.sync().finally(() => folder.close());
+  } catch (error) {
+    await rm(draft, { force: true }).catch(() => undefined);
+    if (error instanceof TiptoeError) throw error;
+    throw new TiptoeError('internal', `${path} cannot be written: ${messageOf(error)}`, {
+      hint: 'Check that its folder exists, may be written and has room.',
+    });
+  }
+}

@@ -1,0 +1,26 @@
+import type { Role } from '../daemon/daemon.js';
+import type { PollQuery } from '../model/feed.js';
+
+/** Every flag of every command, as commander gives them. */
+export interface Flags extends Omit<PollQuery, 'page_token'> {
+  project: string;
+  graph?: string;
+  target?: string;
+  server?: string;
+  json?: boolean;
+  table?: string[];
+  reconcile?: boolean;
+  force?: boolean;
+  prune?: boolean;
+  dryRun?: boolean;
+  listen?: string;
+  role?: Role;
+  cursorFile?: string;
+  out?: string;
+  from?: string;
+  before?: string;
+}
+
+export function pollQueryOf({ branch, cursor, start, limit, kind, type, op, schema, wait }: Flags): PollQuery {
+  return { branch, cursor, start, limit, kind, type, op, schema, wait };
+}

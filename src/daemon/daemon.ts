@@ -46,7 +46,10 @@ export class Daemon {
     }
     for (const problem of host.broken) options.log.error({}, `A listed location is not served: ${problem}`);
     const syncs = new Syncs(options.log);
-    return new Daemon(host, role, syncs, new TimerScheduler(host, syncs), options.log);
+    if (url === undefined) return new Daemon(host, role, syncs, new TimerScheduler(host, syncs), options.log);
+    const { FleetScheduler } = await import('./fleet/index.js');
+    const fleet = new FleetScheduler(host, syncs, { url, works: role !== 'feed', log: options.log });
+    return new Daemon(host, role, syncs, fleet, options.log);
   }
 
   get isStopping(): boolean {

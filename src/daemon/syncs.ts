@@ -12,6 +12,11 @@ const SCHEDULE_ACTOR = 'schedule';
 /** `report` is undefined when the run failed as a whole. */
 export type RunListener = (run: { graph: string; branch: string; seconds: number; report?: SyncReport }) => void;
 
+export interface TickOutcome {
+  failures: number;
+  againInMs: number | undefined;
+}
+
 /** Runs the syncs that a scheduler starts in this process: logs them, counts them, and backs off a target that fails. */
 export class Syncs {
   private readonly setbacks = new Map<string, { failures: number; until: number }>();
@@ -55,14 +60,19 @@ export class Syncs {
     const key = keyOf({ graph: graph.name, branch: target });
     const setback = this.setbacks.get(key);
     if (setback && Date.now() < setback.until) return setback.until - Date.now();
+    const { failures, againInMs } = await this.attempt(graph, target, setback?.failures ?? 0, signal);
+    if (failures > 0) this.setbacks.set(key, { failures, until: Date.now() + (againInMs ?? 0) });
+    return againInMs;
+  }
+
+  /** A scheduled sync after so many `failures` in a row, for a caller that keeps that count itself. Never throws. */
+  async attempt(graph: Graph, target: string, failures: number, signal?: AbortSignal): Promise<TickOutcome> {
     try {
       const { tables } = await this.run(graph, { target }, { scheduled: true, actor: SCHEDULE_ACTOR, signal });
-      return tables.some(({ reason }) => reason === 'settling') ? graph.config.sync.settle : undefined;
+      const isSettling = tables.some(({ reason }) => reason === 'settling');
+      return { failures: 0, againInMs: isSettling ? graph.config.sync.settle : undefined };
     } catch {
-      const failures = (setback?.failures ?? 0) + 1;
-      const pauseMs = backoffMs(failures, FIRST_BACKOFF_MS, LONGEST_BACKOFF_MS);
-      this.setbacks.set(key, { failures, until: Date.now() + pauseMs });
-      return pauseMs;
+      return { failures: failures + 1, againInMs: backoffMs(failures + 1, FIRST_BACKOFF_MS, LONGEST_BACKOFF_MS) };
     }
   }
 

@@ -1,0 +1,75 @@
+import { randomUUID } from 'node:crypto';
+import type { Job } from 'bullmq';
+import { backoffMs, pause } from '../../model/backoff.js';
+import { type ErrorCode, type ErrorOptions, TiptoeError, messageOf } from '../../model/errors.js';
+import type { SyncReport, SyncRequest } from '../../model/report.js';
+import { type TargetQueue, queueUnavailable } from './queues.js';
+
+export const REQUEST = 'request';
+
+const FIRST_LOOK_MS = 10;
+const LONGEST_LOOK_MS = 250;
+/** A queue's workers serve no other, so one that is alive takes a job at once. */
+const NO_WORKER_MS = 10_000;
+const MOST_STARTS = 3;
+/** For answers whose asker has died. A living one removes its own. */
+const ANSWERS_KEPT = { age: 600, count: 100 };
+
+export interface Question {
+  request: SyncRequest;
+  actor: string;
+}
+
+// Both travel as JSON text, since the queue's jsonb refuses NUL and lone surrogates, and reorders keys.
+type Answer = { report: SyncReport } | { error: { code: ErrorCode; message: string } & ErrorOptions };
+
+/** The report from whichever daemon ran the sync, or its error. Undefined when no daemon works on this queue. */
+export async function ask(queue: TargetQueue, question: Question, signal: AbortSignal) {
+  const id = randomUUID();
+  let answer: Answer | undefined;
+  try {
+    await queue.add(REQUEST, JSON.stringify(question), { jobId: id, removeOnComplete: ANSWERS_KEPT });
+    answer = await awaitAnswer(queue, id, signal);
+  } catch (error) {
+    throw queueUnavailable(error);
+  } finally {
+    queue.remove(id).catch(() => undefined);
+  }
+  if (!answer || 'report' in answer) return answer?.report;
+  throw new TiptoeError(answer.error.code, answer.error.message, answer.error);
+}
+
+async function awaitAnswer(queue: TargetQueue, id: string, signal: AbortSignal): Promise<Answer | undefined> {
+  let workedAt = performance.now();
+  for (let looks = 1; !signal.aborted && performance.now() - workedAt < NO_WORKER_MS; looks++) {
+    await pause(backoffMs(looks, FIRST_LOOK_MS, LONGEST_LOOK_MS), signal);
+    const result = (await queue.getJob(id))?.returnvalue;
+    if (typeof result === 'string') return JSON.parse(result) as Answer;
+    if ((await queue.getActiveCount()) === 0) continue;
+    workedAt = performance.now();
+    // Workers do this for each other. After the last one's death, its job would look alive for ever.
+    await queue.getBackend().moveStalledJobsToWait();
+  }
+  return undefined;
+}
+
+/** Throws only when the signal aborts, which leaves the question to another daemon. */
+export async function answer(
+  job: Job<unknown>,
+  signal: AbortSignal,
+  run: (question: Question) => Promise<SyncReport>,
+): Promise<string> {
+  try {
+    if (job.attemptsStarted > MOST_STARTS) {
+      throw new TiptoeError('unavailable', `The sync was cut off ${MOST_STARTS} times`, {
+        hint: "See the workers' logs: they may be short of memory.",
+      });
+    }
+    return JSON.stringify({ report: await run(JSON.parse(job.data as string) as Question) } satisfies Answer);
+  } catch (thrown) {
+    signal.throwIfAborted();
+    const { code, message, details, retryAfterSeconds } =
+      thrown instanceof TiptoeError ? thrown : new TiptoeError('internal', messageOf(thrown));
+    return JSON.stringify({ error: { code, message, details, retryAfterSeconds } } satisfies Answer);
+  }
+}

@@ -1,0 +1,58 @@
+import { isDeepStrictEqual } from 'node:util';
+import { DelayedError, type Job } from 'bullmq';
+import { type Cadence, nextTick } from '../scheduler.js';
+import type { TickOutcome } from '../syncs.js';
+import type { TargetQueue } from './queues.js';
+
+// A target's schedule is one job that never finishes: after each run it is put off until the next. So ticks cannot pile up,
+// and no kill can fall between one tick and the making of the next.
+export const TICK = 'tick';
+export const RESCHEDULE = 'reschedule';
+
+interface Tick {
+  cadence: Cadence;
+  /** Runs that have failed in a row, on whichever daemons. */
+  failures: number;
+}
+
+/** The change is a job too, so that it never meets a running tick. The daemon that started last has its way. */
+export async function askToReschedule(queue: TargetQueue, cadence: Cadence | undefined): Promise<void> {
+  await queue.add(RESCHEDULE, { cadence });
+}
+
+export async function reschedule(queue: TargetQueue, job: Job<unknown>): Promise<void> {
+  const { cadence } = job.data as Partial<Tick>;
+  const isCron = cadence !== undefined && 'cron' in cadence;
+  const standing = (await queue.getJob(TICK))?.data as Tick | undefined;
+  // Its tick may have fallen due while no daemon ran.
+  if (isCron && isDeepStrictEqual(standing?.cadence, cadence)) return;
+  await queue.remove(TICK);
+  if (!cadence) return;
+  const delay = isCron ? untilNextTick(cadence) : 0;
+  // Jobs with no priority come first.
+  await queue.add(TICK, { cadence, failures: 0 } satisfies Tick, { jobId: TICK, delay, priority: 1 });
+}
+
+export async function tick(job: Job<unknown>, run: (failures: number) => Promise<TickOutcome>): Promise<never> {
+  const before = job.data as Tick;
+  const dueAt = nextTick(before.cadence, Date.now());
+  const { failures, againInMs = Infinity } = await run(before.failures);
+  if (failures !== before.failures) await job.updateData({ ...before, failures });
+  const againAt = Date.now() + againInMs;
+  await job.moveToDelayed(failures > 0 ? againAt : Math.min(dueAt, againAt), job.token);
+  throw new DelayedError();
+}
+
+/** A sync on request has shown that the target works again. */
+export async function endBackoff(queue: TargetQueue): Promise<void> {
+  const job = await queue.getJob(TICK);
+  const standing = job?.data as Tick | undefined;
+  if (!job || !standing?.failures) return;
+  await job.updateData({ ...standing, failures: 0 });
+  if (await job.isDelayed()) await job.changeDelay(untilNextTick(standing.cadence));
+}
+
+function untilNextTick(cadence: Cadence): number {
+  const now = Date.now();
+  return nextTick(cadence, now) - now;
+}

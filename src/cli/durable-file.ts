@@ -1,9 +1,13 @@
-import { open, rename, rm, writeFile } from 'node:fs/promises';
+import { open, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { TiptoeError, messageOf } from '../model/errors.js';
 
 /** After a crash the file is whole, old or new. */
-export async function writeDurably(path: string, content: string | AsyncIterable<string>): Promise<void> {
+export async function writeDurably(name: string, content: string | AsyncIterable<string>): Promise<void> {
+  // The rename would put a file in the place of a device, a pipe or a link.
+  if ((await stat(name).catch(() => undefined))?.isFile() === false)
+    throw new TiptoeError('bad_config', `${name} is not a plain file`, { hint: 'Name one, new or old.' });
+  const path = await realpath(name).catch(() => name);
   const draft = `${path}.${process.pid}.tmp`;
   try {
     const file = await open(draft, 'w');

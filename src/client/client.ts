@@ -14,11 +14,12 @@ export interface ClientOptions extends ServerAddress {
 /** One graph of a tiptoe daemon. */
 export class Client implements Operations {
   private readonly transport: Transport;
+  private readonly namedGraph: string | undefined;
   private graph: string | undefined;
 
   constructor(options: ClientOptions) {
     this.transport = new Transport(options);
-    this.graph = options.graph;
+    this.graph = this.namedGraph = options.graph;
   }
 
   get maxWaitSeconds(): number | undefined {
@@ -46,8 +47,10 @@ export class Client implements Operations {
     if (query.wait && this.maxWaitSeconds) return ask(query);
     // A server that does not know `wait` might refuse or ignore it, so a plain poll first shows which kind this is.
     const page = await ask({ ...query, wait: undefined });
-    if (!query.wait || !this.maxWaitSeconds || page.blocks.length > 0) return page;
-    return ask({ ...query, start: undefined, cursor: page.cursor });
+    if (!query.wait || !this.maxWaitSeconds) return page;
+    // What the server would refuse must not pass only because there was something to read.
+    if (query.wait > this.maxWaitSeconds || query.page_token !== undefined) return ask(query);
+    return page.blocks.length > 0 ? page : ask({ ...query, start: undefined, cursor: page.cursor });
   }
 
   follow(options?: FollowOptions): AsyncGenerator<Feed.ChangesPage, void> {
@@ -112,7 +115,7 @@ export class Client implements Operations {
 
   /** Of every graph that the token may see, unless the client was made for one. */
   status(branch?: string): Promise<Status> {
-    return this.transport.json('GET', ['status'], { query: { graph: this.graph, branch } });
+    return this.transport.json('GET', ['status'], { query: { graph: this.namedGraph, branch } });
   }
 
   async doctor(target?: string): Promise<DoctorReport> {

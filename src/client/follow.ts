@@ -5,6 +5,7 @@ import type { ChangesPage, PollQuery } from '../model/feed.js';
 const DEFAULT_WAIT_SECONDS = 20;
 /** For a server that cannot wait, or that is stopping and answers at once. */
 const SHORTEST_IDLE_ROUND_MS = 1000;
+const LONGEST_RETRY_AFTER_SECONDS = 3600;
 
 export interface FollowOptions extends Omit<PollQuery, 'page_token'> {
   /** Ends the iteration, with no error. */
@@ -31,10 +32,13 @@ export async function* followFeed(feed: Pollable, options: FollowOptions = {}): 
       page = await feed.poll({ ...fixed, ...place, wait: seconds || undefined }, { signal });
     } catch (error) {
       if (signal?.aborted) return;
-      if (!(error instanceof TiptoeError && (error.retryable || error.code === 'internal'))) throw error;
+      if (!(error instanceof TiptoeError)) throw error;
+      // The server has come back with a lower max_wait.
+      if (error.code === 'bad_request' && seconds > (feed.maxWaitSeconds ?? Infinity)) continue;
+      if (!error.retryable && error.code !== 'internal') throw error;
+      const askedMs = Math.min(error.retryAfterSeconds ?? 0, LONGEST_RETRY_AFTER_SECONDS) * 1000;
       // Jitter keeps readers that failed together from coming back together.
-      const pauseMs =
-        Math.max((error.retryAfterSeconds ?? 0) * 1000, backoffMs(++failures, 250, 30_000)) * (1 + Math.random() / 10);
+      const pauseMs = Math.max(askedMs, backoffMs(++failures, 250, 30_000)) * (1 + Math.random() / 10);
       onRetry?.(error, pauseMs);
       await pause(pauseMs, signal);
       continue;

@@ -38,6 +38,8 @@ export class Transport {
     const headers: Record<string, string> = {};
     if (this.server.token) headers.authorization = `Bearer ${this.server.token.trim()}`;
     if (body) headers['content-type'] = 'application/json';
+    // Interim answers keep fetch from giving up on a long sync.
+    if (body) headers.prefer = 'processing';
     const init = { method, headers, body: body && JSON.stringify(body), signal };
     const response = await this.guard((this.server.fetch ?? fetch)(url, init), signal);
     const takesWait = Number(response.headers.get(CONTRACT_HEADER)) >= CONTRACT_VERSION;

@@ -6,7 +6,7 @@ import type { CommitChangesQuery, PollQuery } from '../model/feed.js';
 import { MAIN_BRANCH } from '../model/protocol.js';
 import { readBranches } from '../store/branches.js';
 import type { Branch, Store } from '../store/store.js';
-import { Cursors, type Place, requireLifetime, rewound } from './cursor.js';
+import { Cursors, requireLifetime, rewound } from './cursor.js';
 import { normalFilters } from './filters.js';
 import type { Heads } from './heads.js';
 import { type Span, readPage } from './page.js';
@@ -52,23 +52,13 @@ export class ChangeReader {
 
     const head = await this.heads.read(query.branch ?? MAIN_BRANCH, waitMs > 0);
     const filters = normalFilters(query);
-    const { seq, stamp } =
-      query.cursor === undefined
-        ? startOf(head.branch, query.start)
-        : this.cursors.read(query.cursor, head.branch, filters);
+    const met = query.cursor === undefined ? null : this.cursors.read(query.cursor, head.branch, filters);
+    const seq = met?.seq ?? startOf(head.branch, query.start);
     const isAtHead = seq === head.branch.headSeq;
-    if (isAtHead && stamp !== null && stamp !== head.branch.headStamp) throw rewound();
+    if (isAtHead && met && met.stamp !== head.branch.headStamp) throw rewound();
     const { branch } = isAtHead && waitMs > 0 ? await this.heads.waitForMove(head, waitMs, signal) : head;
     const crossesBoundaries = query.schema === 'continue';
-    const span = {
-      afterSeq: seq,
-      afterStamp: stamp,
-      fromPos: 0,
-      lastSeq: branch.headSeq,
-      filters,
-      crossesBoundaries,
-      limit,
-    };
+    const span = { afterSeq: seq, met, fromPos: 0, lastSeq: branch.headSeq, filters, crossesBoundaries, limit };
     if (seq < branch.headSeq) return this.answer(branch, span, query.cursor);
     const cursor = query.cursor ?? this.cursors.write(branch, { seq, stamp: branch.headStamp }, filters);
     return JSON.stringify({ blocks: [], cursor, caught_up: true });
@@ -112,18 +102,8 @@ export class ChangeReader {
     if (!branch) throw new TiptoeError('not_found', `There is no commit ${id.slice(0, 64)}.`);
     const lastSeq = requireCommit(branch, id);
     const crossesBoundaries = query.schema === 'continue';
-    return [
-      branch,
-      {
-        afterSeq: lastSeq - 1,
-        afterStamp: null,
-        fromPos: 0,
-        lastSeq,
-        filters: normalFilters(query),
-        crossesBoundaries,
-        limit,
-      },
-    ];
+    const filters = normalFilters(query);
+    return [branch, { afterSeq: lastSeq - 1, met: null, fromPos: 0, lastSeq, filters, crossesBoundaries, limit }];
   }
 
   /** A page token needs no other parameter, and those that come with it must agree. */
@@ -149,9 +129,9 @@ function tokenOf({ name, lifetime }: Branch, span: Span): PageToken {
   return { branch: name, lifetime, span };
 }
 
-function startOf(branch: Branch, start = 'now'): Pick<Place, 'seq'> & { stamp: null } {
-  if (start === 'now') return { seq: branch.headSeq, stamp: null };
-  if (start === 'beginning') return { seq: 0, stamp: null };
-  if (start.startsWith('after:')) return { seq: requireCommit(branch, start.slice('after:'.length)), stamp: null };
+function startOf(branch: Branch, start = 'now'): number {
+  if (start === 'now') return branch.headSeq;
+  if (start === 'beginning') return 0;
+  if (start.startsWith('after:')) return requireCommit(branch, start.slice('after:'.length));
   throw badRequest('start must be now, beginning or after:<commit>.');
 }

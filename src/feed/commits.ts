@@ -1,14 +1,16 @@
+import { isDeepStrictEqual } from 'node:util';
 import { groupBy } from '../model/collections.js';
 import { commitId } from '../model/commit-id.js';
 import type { CommitsPage, CommitsQuery } from '../model/feed.js';
 import { MAIN_BRANCH, type Op } from '../model/protocol.js';
 import type { Branch, Commit, Store } from '../store/store.js';
 import { requireLifetime } from './cursor.js';
+import { normalFilters } from './filters.js';
 import type { Heads } from './heads.js';
 import { COMMITS_PER_PAGE, gapError, isTrimmed } from './page.js';
 import { badRequest, checkLimit, checkWait, requireCommit } from './query.js';
 import { causeOf } from './render.js';
-import { Seal } from './seal.js';
+import { Seal, rejected } from './seal.js';
 
 interface Rest {
   branch: string;
@@ -44,7 +46,9 @@ export class CommitReader {
     if (resumed) requireLifetime(head.branch, resumed.lifetime);
     let afterSeq =
       resumed?.afterSeq ?? (query.after === undefined ? floorSeq : requireCommit(head.branch, query.after));
-    const types = resumed?.types ?? (query.type?.length ? query.type : undefined);
+    const types = normalFilters(query).type ?? resumed?.types;
+    if (resumed && !isDeepStrictEqual(types, resumed.types))
+      throw rejected('this page token was made with other types.');
     for (;;) {
       const page = await this.page(head.branch, { branch: name, lifetime, afterSeq, types, limit });
       const leftMs = deadline - performance.now();

@@ -13,8 +13,8 @@ export const COMMITS_PER_PAGE = 1000;
 /** What is left for a poll to read. */
 export interface Span {
   afterSeq: number;
-  /** The time of commit `afterSeq`, where the reader claims to know it. */
-  afterStamp: number | null;
+  /** The newest commit that the reader has met, `afterSeq` or the next. The store must still hold that very one. */
+  met: Place | null;
   /** Within the next commit, the first position not yet delivered, or 0 before it is begun. */
   fromPos: number;
   lastSeq: number;
@@ -32,13 +32,13 @@ interface Slice {
 }
 
 export async function readPage(store: Store, branch: Branch, span: Span, cursor: string | undefined): Promise<Page> {
-  const { afterSeq, afterStamp, lastSeq } = span;
+  const { afterSeq, met, lastSeq } = span;
   const gap = (seq: number) => gapError(store, branch, seq, cursor);
   if (afterSeq < branch.floorSeq) throw await gap(afterSeq + 1);
   const upTo = Math.min(lastSeq, afterSeq + COMMITS_PER_PAGE + 1);
   const commits = await store.readCommits(branch, afterSeq, upTo);
+  if (commits.some(({ seq, authoredAt }) => seq === met?.seq && authoredAt !== met.stamp)) throw rewound();
   const start = commits[0]?.seq === afterSeq ? commits.shift() : undefined;
-  if (start && afterStamp !== null && start.authoredAt !== afterStamp) throw rewound();
   // A trim since the head was read takes the commit that we stand on, or empties the next.
   if ((afterSeq > 0 && !start) || commits.length !== upTo - afterSeq || commits.some(isTrimmed))
     throw await gap(afterSeq + 1);
@@ -58,7 +58,7 @@ export async function readPage(store: Store, branch: Branch, span: Span, cursor:
       for (let pos = segment.firstPos; pos < segment.firstPos + segment.count; pos++) {
         if (pos === cutAtPos) {
           if (changes.length > 0) blocks.push(blockText(branch, commit, changes, span.filters));
-          return { blocks, rest: { ...span, afterSeq: commit.seq - 1, afterStamp: null, fromPos: pos } };
+          return { blocks, rest: restOf(span, commit, pos) };
         }
         const version = versions[next++];
         if (version?.pos !== pos || (segment.op !== 'insert' && version.before === null)) throw await gap(commit.seq);
@@ -86,8 +86,7 @@ function slice(branch: Branch, commits: Commit[], span: Span): { slices: Slice[]
       : commit.schemaChanges.find((c) => c.boundary && wantsType(filters, c));
     if (boundary && slices.length === 0) throw boundaryError(branch, commit, boundary);
     if (boundary) break;
-    const restFrom = (pos: number) => ({ ...span, afterSeq: commit.seq - 1, afterStamp: null, fromPos: pos });
-    if (slices.length === COMMITS_PER_PAGE) return { slices, rest: restFrom(0) };
+    if (slices.length === COMMITS_PER_PAGE) return { slices, rest: restOf(span, commit, 0) };
     const segments: Segment[] = [];
     for (const segment of commit.segments) {
       const firstPos = Math.max(segment.firstPos, fromPos);
@@ -99,12 +98,16 @@ function slice(branch: Branch, commits: Commit[], span: Span): { slices: Slice[]
       if (count < left)
         return {
           slices: segments.length > 0 ? [...slices, { commit, segments }] : slices,
-          rest: restFrom(firstPos + count),
+          rest: restOf(span, commit, firstPos + count),
         };
     }
     slices.push({ commit, segments });
   }
   return { slices };
+}
+
+function restOf(span: Span, { seq, authoredAt }: Commit, fromPos: number): Span {
+  return { ...span, afterSeq: seq - 1, met: { seq, stamp: authoredAt }, fromPos };
 }
 
 function blockText(branch: Branch, commit: Commit, changes: string[], filters: Filters): string {

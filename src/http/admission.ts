@@ -15,7 +15,8 @@ export interface Caller {
 /** Budgets for reads and for waiters, apart, so that neither can crowd out the other. */
 export class Admission {
   readonly refused = { reads: 0, waiters: 0 };
-  private reads = 0;
+  /** How many callers hold each read slot. */
+  private readonly reads = new Map<string | symbol, number>();
   private waiters = 0;
   private readonly waitersOf = new Map<string, number>();
 
@@ -24,8 +25,8 @@ export class Admission {
     private readonly access: Access,
   ) {}
 
-  async read<Answer>(work: () => Promise<Answer>): Promise<Answer> {
-    const release = this.holdRead();
+  async read<Answer>(work: () => Promise<Answer>, sharedAs?: string): Promise<Answer> {
+    const release = this.holdRead(sharedAs);
     try {
       return await work();
     } finally {
@@ -33,13 +34,13 @@ export class Admission {
     }
   }
 
-  holdRead(): () => void {
-    if (this.reads >= this.limits.max_reads) {
+  /** Callers that ask the same share one read, and so one slot: a woken crowd comes back for its next page together. */
+  holdRead(slot: string | symbol = Symbol()): () => void {
+    if (!this.reads.has(slot) && this.reads.size >= this.limits.max_reads) {
       this.refused.reads++;
       throw new TiptoeError('too_many_requests', 'Too many reads are under way.', { retryAfterSeconds: 1 });
     }
-    this.reads++;
-    return () => this.reads--;
+    return hold(this.reads, slot);
   }
 
   /** A read that may wait. What the caller was allowed when it began may have been withdrawn by its end. */
@@ -48,8 +49,10 @@ export class Admission {
     graph: string,
     query: { wait?: number; page_token?: string },
     work: () => Promise<Answer>,
+    { isShared = false } = {},
   ) {
-    if (checkWait(query, this.limits.max_wait) === 0) return this.read(work);
+    if (checkWait(query, this.limits.max_wait) === 0)
+      return this.read(work, isShared ? JSON.stringify([graph, query]) : undefined);
     const release = this.holdWait(caller.actor.name);
     try {
       return await work();
@@ -63,8 +66,7 @@ export class Admission {
     const { max_waiters, max_waiters_per_actor, max_wait } = this.limits;
     // With no actors every caller is the same one, and the default share would hide max_waiters.
     const share = max_waiters_per_actor ?? (this.access.admitsAnyone ? Infinity : DEFAULT_WAITERS_PER_ACTOR);
-    const held = this.waitersOf.get(actor) ?? 0;
-    if (this.waiters >= max_waiters || held >= share) {
+    if (this.waiters >= max_waiters || (this.waitersOf.get(actor) ?? 0) >= share) {
       this.refused.waiters++;
       throw new TiptoeError('too_many_requests', 'Too many readers are waiting', {
         hint: 'Poll without wait, or try later.',
@@ -72,10 +74,19 @@ export class Admission {
       });
     }
     this.waiters++;
-    this.waitersOf.set(actor, held + 1);
+    const release = hold(this.waitersOf, actor);
     return () => {
       this.waiters--;
-      this.waitersOf.set(actor, (this.waitersOf.get(actor) ?? 1) - 1);
+      release();
     };
   }
+}
+
+function hold<Key>(holders: Map<Key, number>, key: Key): () => void {
+  holders.set(key, (holders.get(key) ?? 0) + 1);
+  return () => {
+    const left = (holders.get(key) ?? 1) - 1;
+    if (left > 0) holders.set(key, left);
+    else holders.delete(key);
+  };
 }

@@ -9,6 +9,8 @@ import { type App, type Services, graphParams as params, route } from './context
 const STILL_WORKING_MS = 120_000;
 
 async function patiently<Answer>(reply: FastifyReply, work: Promise<Answer>): Promise<Answer> {
+  // Only for a client that asks: some, Python's among them, would take it for the answer.
+  if (reply.request.headers.prefer !== 'processing') return work;
   const timer = setInterval(() => reply.raw.writeProcessing(), STILL_WORKING_MS);
   try {
     return await work;

@@ -9,7 +9,12 @@ export function parseQueryString(text: string): Record<string, unknown> {
     const values = parameters.getAll(name);
     const [value = ''] = values;
     if (REPEATABLE.has(name) || values.length > 1) query[name] = values;
-    else query[name] = NUMERIC.has(name) && /^-?\d+(\.\d+)?$/.test(value) ? Number(value) : value;
+    else query[name] = NUMERIC.has(name) ? asNumber(value) : value;
   }
   return query;
+}
+
+/** A number too large to hold is still too large, and not malformed. */
+function asNumber(text: string): number | string {
+  return /^-?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(text) ? Math.min(Number(text), Number.MAX_SAFE_INTEGER) : text;
 }

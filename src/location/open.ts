@@ -3,6 +3,7 @@ import { type FollowOptions, followFeed } from '../client/follow.js';
 import type { ChangesPage } from '../model/feed.js';
 import type { Operations } from '../model/operations.js';
 import { readConfig } from './adapters.js';
+import { fetchFromDaemon } from './daemon-file.js';
 import { Host, type HostOptions } from './host.js';
 import { reachStore } from './reach.js';
 import { storePlace } from './stores.js';
@@ -19,6 +20,7 @@ export interface Location extends Operations {
   readonly holdsStore: boolean;
   /** The longest `wait` that a poll may ask for. */
   readonly maxWaitSeconds: number;
+  /** Ends when the location is closed. */
   follow(options?: FollowOptions): AsyncGenerator<ChangesPage, void>;
   close(): Promise<void>;
 }
@@ -27,14 +29,20 @@ export interface Location extends Operations {
 export async function openLocation(dir: string, options: LocationOptions = {}): Promise<Location> {
   const config = await readConfig(dir, options.env);
   const reached = await reachStore(config, options);
-  const host = reached instanceof Host ? reached : undefined;
-  const close = async () => host?.close();
+  const { dir: storeDir } = storePlace(config);
+  const { graph = config.name } = options;
+  const maxWaitSeconds = config.feed.max_wait / 1000;
+  if (!(reached instanceof Host)) {
+    const client = new Client({ url: reached.url, fetch: fetchFromDaemon(storeDir ?? '', reached), graph });
+    // The daemon keeps the max_wait that it started with, whatever the file says now.
+    return locationOf(client, () => client.maxWaitSeconds ?? maxWaitSeconds, {
+      holdsStore: false,
+      close: () => Promise.resolve(),
+    });
+  }
+  const close = () => reached.close();
   try {
-    const graph = options.graph ?? config.name;
-    const operations =
-      reached instanceof Host ? reached.graph(graph) : new Client({ url: reached.url, token: reached.secret, graph });
-    const holdsStore = host !== undefined && storePlace(config).dir !== undefined;
-    return locationOf(operations, { holdsStore, maxWaitSeconds: config.feed.max_wait / 1000, close });
+    return locationOf(reached.graph(graph), () => maxWaitSeconds, { holdsStore: storeDir !== undefined, close });
   } catch (error) {
     await close();
     throw error;
@@ -42,12 +50,25 @@ export async function openLocation(dir: string, options: LocationOptions = {}): 
 }
 
 /** Shows the operations and nothing else of what is behind them. */
-function locationOf(inner: Operations, rest: Pick<Location, 'holdsStore' | 'maxWaitSeconds' | 'close'>): Location {
+function locationOf(
+  inner: Operations,
+  maxWaitSeconds: () => number,
+  rest: Pick<Location, 'holdsStore' | 'close'>,
+): Location {
+  const closed = new AbortController();
   const location: Location = {
-    ...rest,
+    holdsStore: rest.holdsStore,
+    get maxWaitSeconds() {
+      return maxWaitSeconds();
+    },
+    close() {
+      closed.abort();
+      return rest.close();
+    },
     sync: (request, options) => inner.sync(request, options),
     poll: (query, options) => inner.poll(query, options),
-    follow: (options) => followFeed(location, options),
+    follow: ({ signal, ...options } = {}) =>
+      followFeed(location, { ...options, signal: signal ? AbortSignal.any([signal, closed.signal]) : closed.signal }),
     baseline: (request, options) => inner.baseline(request, options),
     commits: (query, options) => inner.commits(query, options),
     commitChanges: (id, query) => inner.commitChanges(id, query),

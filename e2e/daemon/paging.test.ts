@@ -1,0 +1,134 @@
+import { expect, test } from 'vitest';
+import { Replica, brief } from '../support/replica.js';
+import { SHOP, WITH_EDGE, blocksOf, postgresStore, serveShop, verdict } from '../support/server.js';
+
+const MIB = 2 ** 20;
+const changesOf = (pages) => pages.flatMap(({ blocks }) => blocks.flatMap(({ changes }) => changes));
+
+test('a page has the wire shape of the contract', async () => {
+  const shop = await serveShop(WITH_EDGE);
+  const cursor = await shop.head();
+  const commit = await shop.commit('update orders set customer = 2 where id = 1');
+  const { body, headers } = await shop.poll({ cursor });
+  const type = (name) => ({ id: expect.any(String), name });
+  const order = (customer) => ({ properties: { id: 1, customer, total: 10 } });
+  const edge = (to) => ({ properties: {}, endpoints: { from: '1', to } });
+  expect(body).toEqual({
+    blocks: [
+      {
+        cause: {
+          graph_commit_id: commit,
+          parent_commit_id: shop.first,
+          authored_branch: 'main',
+          actor_id: 'local',
+          authored_at: expect.any(Number),
+        },
+        changes: [
+          { kind: 'node', type: type('orders'), id: '1', op: 'update', before: order(1), after: order(2) },
+          { kind: 'edge', type: type('by'), id: '1', op: 'update', before: edge('1'), after: edge('2') },
+        ],
+      },
+    ],
+    cursor: expect.any(String),
+    caught_up: true,
+  });
+  expect(body.blocks[0].cause.authored_at / 1e6).toBeCloseTo(Date.now() / 1000, -3);
+  expect(headers.get('cache-control')).toBe('no-store');
+  expect((await shop.poll({ start: `after:${shop.first}` })).body).toEqual(body);
+});
+
+test.for(['embedded', 'postgres'])('every limit gives the same changes in the same order (%s)', async (kind) => {
+  const shop = await serveShop({ ...WITH_EDGE, ...(kind === 'postgres' && { store: await postgresStore() }) });
+  await shop.commit(
+    'insert into orders values (3, 1, 30); delete from orders where id = 1; update orders set total = 0',
+  );
+  await shop.commit("update customers set name = 'Cy' where id = 2");
+  const withCauses = (pages) =>
+    pages.flatMap(({ blocks }) => blocks.flatMap(({ cause, changes }) => changes.map((change) => ({ cause, change }))));
+  for (const filters of [{}, { type: 'orders' }, { op: ['delete', 'update'] }]) {
+    const whole = await shop.pages({ start: 'beginning', ...filters });
+    const count = changesOf(whole).length;
+    for (let limit = 1; limit <= count + 1; limit++) {
+      const pages = await shop.pages({ start: 'beginning', limit, ...filters });
+      expect(withCauses(pages)).toEqual(withCauses(whole));
+      expect(pages).toHaveLength(Math.ceil(count / limit));
+      for (const page of pages.slice(0, -1)) expect(Object.keys(page)).toEqual(['blocks', 'next_page_token']);
+      expect(pages.at(-1)).toEqual({ blocks: expect.any(Array), cursor: whole[0].cursor, caught_up: true });
+    }
+  }
+});
+
+test('limit is 1,000 by default, and from 1 to 8,192', async () => {
+  const shop = await serveShop({}, 'create table t(id int primary key); insert into t from range(8193)');
+  const sizeAt = async (limit) => changesOf([(await shop.poll({ start: 'beginning', limit })).body]).length;
+  expect([await sizeAt(undefined), await sizeAt(8192)]).toEqual([1000, 8192]);
+  for (const limit of [0, -1, 1.5, 'x', '']) expect(verdict(await shop.poll({ limit }))).toBe('400 bad_request');
+  for (const limit of [8193, '9'.repeat(30)]) expect(verdict(await shop.poll({ limit }))).toBe('413 too_large');
+});
+
+test('a page stops near 4 MiB, yet holds one change however large', async () => {
+  const shop = await serveShop(
+    {},
+    "create table t(id int primary key, v text); insert into t select i, repeat('é', 50000) from range(100) r(i)",
+  );
+  const pages = await shop.pages({ start: 'beginning' });
+  const sizes = pages.map((page) => Buffer.byteLength(JSON.stringify(page)) / MIB);
+  expect(sizes).toHaveLength(3);
+  for (const size of sizes.slice(0, -1)) expect(Math.abs(size - 4)).toBeLessThan(0.2);
+  expect(new Set(changesOf(pages).map(({ id }) => id)).size).toBe(100);
+
+  await shop.commit(`insert into t values (100, repeat('x', ${5 * MIB}))`);
+  await shop.commit("insert into t values (101, 'small')");
+  const huge = await shop.pages({ cursor: pages.at(-1).cursor });
+  expect(huge.map(blocksOf)).toEqual([[['insert t 100']], [['insert t 101']]]);
+  expect(changesOf(huge)[0].after.properties.v).toHaveLength(5 * MIB);
+});
+
+test('a poll sees the head that it first found', async () => {
+  const shop = await serveShop();
+  const { next_page_token } = (await shop.poll({ start: 'beginning', limit: 3 })).body;
+  await shop.commit('insert into orders values (3, 1, 30)');
+  const [last, ...more] = await shop.pages({ page_token: next_page_token });
+  expect([changesOf([last]).length, last.caught_up, more]).toEqual([1, true, []]);
+  expect(blocksOf((await shop.poll({ cursor: last.cursor })).body)).toEqual([['insert orders 3']]);
+});
+
+test('more than 1,000 commits come in pages, each commit once', async () => {
+  const shop = await serveShop({ store: await postgresStore() });
+  // Commits with no rows, straight to the store: a thousand syncs would take minutes.
+  const schemaChanges = [{ kind: 'node', type: 'other', change: 'type_added', boundary: false }];
+  const nothing = { before: [], liveRows: new Map(), records: [], removed: [], loads: [], rebuiltEdges: [] };
+  for (let i = 0; i < 1001; i++) {
+    const branch = await shop.store.findBranch('shop', 'main');
+    await shop.store.publish({ ...nothing, branch, actor: 'test', at: Date.now(), schemaChanges });
+  }
+  const last = await shop.commit('insert into orders values (3, 1, 30)');
+
+  const pages = await shop.pages({ start: 'beginning', type: 'orders' });
+  expect(pages.map(({ blocks }) => blocks.length)).toEqual([1000, 3]);
+  const causes = pages.flatMap(({ blocks }) => blocks.map(({ cause }) => cause));
+  const ids = causes.map(({ graph_commit_id }) => graph_commit_id);
+  expect(causes.map(({ parent_commit_id }) => parent_commit_id)).toEqual([null, ...ids.slice(0, -1)]);
+  expect(changesOf(pages).map(brief).at(-1)).toBe('insert orders 3');
+  const listed = async (query) =>
+    (await shop.pages(query, 'commits')).flatMap(({ commits }) => commits.map((commit) => commit.graph_commit_id));
+  expect(await listed({ limit: 8192 })).toEqual(ids);
+  expect(await listed({ after: shop.first, type: 'orders' })).toEqual([last]);
+});
+
+test('filters pick by kind, type and op, and a commit that they empty is an empty block', async () => {
+  const shop = await serveShop(
+    WITH_EDGE,
+    `${SHOP}; delete from orders where id = 2; delete from customers where id = 2`,
+  );
+  await shop.commit("update customers set name = 'Al'");
+  await shop.commit('delete from orders');
+  const read = async (filters) => blocksOf((await shop.poll({ start: 'beginning', ...filters })).body);
+  expect(await read({ kind: 'edge' })).toEqual([['insert by 1'], [], ['delete by 1']]);
+  expect(await read({ type: 'customers' })).toEqual([['insert customers 1'], ['update customers 1'], []]);
+  expect(await read({ type: ['by', 'orders'], op: 'delete' })).toEqual([[], [], ['delete orders 1', 'delete by 1']]);
+  expect(await read({ kind: 'node', type: 'by' })).toEqual([[], [], []]);
+  const replica = new Replica();
+  await replica.catchUp(shop.client, { limit: 1 });
+  expect(replica.toJSON()).toEqual({ customers: { 1: { id: 1, name: 'Al' } } });
+});

@@ -12,6 +12,7 @@ import { addBranchRoutes, addRunRoutes } from './control-routes.js';
 import { MAX_BODY_BYTES, MAX_HEADER_BYTES, answerFor, refuseMalformed } from './errors.js';
 import { addBaselineRoute, addFeedRoutes } from './feed-routes.js';
 import { refuseForeignPages } from './loopback.js';
+import { addPageRoutes } from './page.js';
 import { parseQueryString } from './query-string.js';
 import { addStatusRoutes } from './status-routes.js';
 
@@ -53,6 +54,7 @@ export async function buildApp(services: Services, settings: ServerSettings): Pr
   addBranchRoutes(app, services);
   addRunRoutes(app, services);
   addMcpRoutes(app, services);
+  addPageRoutes(app);
   return app;
 }
 

@@ -1,0 +1,76 @@
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { chromium } from 'playwright-core';
+import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { installDebianPackage } from './system-packages.js';
+
+/** Without these, Chromium calls its maker's hosts as it starts. */
+const QUIET = [
+  '--disable-background-networking',
+  '--disable-component-update',
+  '--disable-sync',
+  '--disable-quic',
+  '--disable-gpu',
+  '--no-first-run',
+];
+
+function onPath() {
+  const folders = (process.env.PATH ?? '').split(delimiter);
+  return ['chromium', 'chromium-browser'].flatMap((name) => folders.map((dir) => join(dir, name))).find(existsSync);
+}
+
+function launchChromium() {
+  const executablePath = process.env.TIPTOE_TEST_CHROMIUM || onPath() || (installDebianPackage('chromium') && onPath());
+  if (!executablePath)
+    throw new Error('Install Chromium (apt-get install chromium), or name it in TIPTOE_TEST_CHROMIUM.');
+  return chromium.launch({ executablePath, args: QUIET });
+}
+
+/** Apt may have to fetch the browser first. */
+const LAUNCH_TIMEOUT_MS = 600_000;
+
+/**
+ * One Chromium for the file. Gives `visit(url)`, which opens a fresh tab, and fails the test if the page throws, breaks its
+ * Content-Security-Policy, opens an alert or asks for anything outside `url`. The tab's `asked` lists what it did ask for.
+ */
+export function useBrowser() {
+  let browser;
+  beforeAll(async () => {
+    browser = await launchChromium();
+  }, LAUNCH_TIMEOUT_MS);
+  afterAll(() => browser?.close());
+
+  return async function visit(url, { fakeClock = false, ...options } = {}) {
+    const page = await browser.newPage(options);
+    page.setDefaultTimeout(60_000);
+    const asked = [];
+    const faults = [];
+    const base = new URL('.', url).href;
+    page.on('request', (request) => {
+      if (request.url().startsWith(base)) asked.push(request.url().slice(base.length));
+      else faults.push(`asked for ${request.url()}`);
+    });
+    page.on('pageerror', (error) => faults.push(error.message));
+    page.on('dialog', (dialog) => (faults.push(`alert: ${dialog.message()}`), dialog.dismiss()));
+    page.on(
+      'console',
+      (message) => /Content.Security.Policy|Trusted/i.test(message.text()) && faults.push(message.text()),
+    );
+    onTestFinished(async () => {
+      await page.close();
+      expect(faults).toEqual([]);
+    });
+    if (fakeClock) await page.clock.install();
+    await page.goto(url);
+    return Object.assign(page, {
+      asked,
+      button: (name) => page.getByRole('button', { name }),
+      card: (name) => page.getByRole('region', { name }),
+    });
+  };
+}
+
+/** Waits until the element's text holds this. */
+export function expectText(locator, text) {
+  return expect.poll(async () => (await locator.allTextContents()).join('\n')).toContain(text);
+}

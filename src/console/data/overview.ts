@@ -1,0 +1,42 @@
+import { Client } from '../../client/client.js';
+import { type ServerAddress, Transport } from '../../client/transport.js';
+import { hasCode } from '../../model/errors.js';
+import { MAIN_BRANCH } from '../../model/protocol.js';
+import type { TargetStatus } from '../../model/status.js';
+
+/** One branch of one graph. It has a status if the token may see that. */
+export interface Place {
+  graph: string;
+  branch: string;
+  status?: TargetStatus;
+}
+
+export interface Overview {
+  /** The daemon's clock where it is known, since the browser's may be wrong. */
+  nowMs: number;
+  may: { read: boolean; status: boolean; sync: boolean };
+  places: Place[];
+}
+
+function unlessForbidden(error: unknown): undefined {
+  if (hasCode(error, 'forbidden')) return undefined;
+  throw error;
+}
+
+export async function loadOverview(server: ServerAddress): Promise<Overview> {
+  const client = new Client(server);
+  const [status, graphs, sync] = await Promise.all([
+    client.status().catch(unlessForbidden),
+    client.graphs().catch(unlessForbidden),
+    new Transport(server).json<{ graphs?: string[] }>('GET', ['page', 'may-sync']).catch(unlessForbidden),
+  ]);
+  const may = { read: !!graphs, status: !!status, sync: !!sync };
+  if (status) {
+    const places = status.targets.map((target) => ({ graph: target.graph, branch: target.branch, status: target }));
+    return { nowMs: Date.parse(status.now), may, places };
+  }
+  const branchesOf = async (graph: string) =>
+    (graphs ? await new Client({ ...server, graph }).branches() : [MAIN_BRANCH]).map((branch) => ({ graph, branch }));
+  const places = await Promise.all((graphs ?? sync?.graphs ?? []).map(branchesOf));
+  return { nowMs: Date.now(), may, places: places.flat() };
+}

@@ -1,0 +1,27 @@
+import type { ServerAddress } from '../../client/transport.js';
+
+const ANSWER_TIMEOUT_MS = 60_000;
+
+/** The daemon answers wherever the page came from, a proxy's path prefix included. */
+const url = new URL('.', location.href).href;
+const tokenKey = `tiptoe token for ${url}`;
+
+export function savedToken(): string | undefined {
+  return sessionStorage.getItem(tokenKey) ?? undefined;
+}
+
+export function saveToken(token: string | undefined): void {
+  if (token === undefined) sessionStorage.removeItem(tokenKey);
+  else sessionStorage.setItem(tokenKey, token);
+}
+
+export function serverFor(token: string | undefined): ServerAddress {
+  return { url, token, fetch: fetchInTime };
+}
+
+/** A read that hangs would leave old facts on show as if they were fresh. A sync may take as long as it needs. */
+const fetchInTime: typeof fetch = (address, init) => {
+  if (init?.method !== 'GET') return fetch(address, init);
+  const signals = [AbortSignal.timeout(ANSWER_TIMEOUT_MS), ...(init.signal ? [init.signal] : [])];
+  return fetch(address, { ...init, signal: AbortSignal.any(signals) });
+};

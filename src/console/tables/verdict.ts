@@ -1,0 +1,26 @@
+import type { TableStatus, TargetStatus } from '../../model/status.js';
+
+/** In the order of the list: trouble comes first. */
+export const VERDICTS = [
+  { label: 'Could not check', tone: 'bad', icon: 'alert' },
+  { label: 'Missing from the source', tone: 'bad', icon: 'alert' },
+  { label: 'Waiting too long', tone: 'bad', icon: 'clock' },
+  { label: 'Waiting to be read', tone: 'awake', icon: 'clock' },
+  { label: 'Read', tone: 'read', icon: 'down' },
+  { label: 'Checked, unchanged', tone: 'good', icon: 'check' },
+] as const;
+
+export type Verdict = (typeof VERDICTS)[number];
+
+const [UNCHECKED, MISSING, STALE, WAITING, READ, UNCHANGED] = VERDICTS;
+
+export function verdictOf(table: TableStatus, target: TargetStatus): Verdict {
+  // When a whole sync fails, each table keeps the outcome of an earlier one, which says nothing of today.
+  if (target.error !== null) return UNCHECKED;
+  const deferred = table.stale ? STALE : WAITING;
+  return { failed: UNCHECKED, missing: MISSING, deferred, read: READ, skipped: UNCHANGED }[table.outcome];
+}
+
+export function needsAttention(table: TableStatus, target: TargetStatus): boolean {
+  return verdictOf(table, target).tone === 'bad';
+}

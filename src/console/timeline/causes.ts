@@ -1,0 +1,13 @@
+import { groupBy } from '../../model/collections.js';
+import type { WakeCause } from '../../model/status.js';
+import { reasonText, someOf } from '../words.js';
+
+const NAMES_SHOWN = 3;
+
+/** Tables that were read for the same reason are named together. */
+export function groupCauses(causes: WakeCause[]): { tables: string; reason: string }[] {
+  return [...groupBy(causes, ({ reason }) => reason)].map(([reason, group]) => {
+    const names = group.map(({ type }) => type);
+    return { tables: someOf(names, NAMES_SHOWN), reason: reasonText(reason) };
+  });
+}

@@ -1,0 +1,47 @@
+import { REASON_TEXT } from '../model/reasons.js';
+
+export const MINUTE_MS = 60_000;
+export const HOUR_MS = 60 * MINUTE_MS;
+export const DAY_MS = 24 * HOUR_MS;
+
+const whole = new Intl.NumberFormat('en');
+const hundredths = new Intl.NumberFormat('en', { minimumFractionDigits: 2, maximumFractionDigits: 2 });
+const clock = new Intl.DateTimeFormat('en', { hour: '2-digit', minute: '2-digit', hourCycle: 'h23' });
+const day = new Intl.DateTimeFormat('en', { month: 'short', day: 'numeric' });
+
+export const number = (amount: number) => whole.format(amount);
+export const plural = (amount: number, noun: string) => `${number(amount)} ${noun}${amount === 1 ? '' : 's'}`;
+export const credits = (amount: number) => (amount > 0 && amount < 0.005 ? '<0.01' : hundredths.format(amount));
+export const timeOfDay = (atMs: number) => clock.format(atMs);
+
+/** In the reader's time zone, with the date unless it is today. */
+export function moment(atMs: number, nowMs: number): string {
+  const isToday = new Date(atMs).toDateString() === new Date(nowMs).toDateString();
+  return isToday ? timeOfDay(atMs) : `${day.format(atMs)}, ${timeOfDay(atMs)}`;
+}
+
+export function span(ms: number): string {
+  if (ms < MINUTE_MS) return `${Math.max(0, Math.round(ms / 1000))} s`;
+  if (ms >= 2 * DAY_MS) return plural(Math.floor(ms / DAY_MS), 'day');
+  const hours = Math.floor(ms / HOUR_MS);
+  const minutes = Math.floor((ms % HOUR_MS) / MINUTE_MS);
+  return [hours && `${hours} h`, hours < 3 && minutes && `${minutes} min`].filter(Boolean).join(' ');
+}
+
+export function ago(atMs: number, nowMs: number): string {
+  return nowMs - atMs < MINUTE_MS ? 'just now' : `${span(nowMs - atMs)} ago`;
+}
+
+export function reasonText(reason: string | null): string {
+  return (REASON_TEXT as Record<string, string>)[reason ?? ''] ?? reason ?? '';
+}
+
+export function someOf(names: string[], most: number): string {
+  const rest = names.length - most;
+  return names.slice(0, most).join(', ') + (rest > 0 ? ` and ${number(rest)} more` : '');
+}
+
+/** The parts that are there, as one line. */
+export function line(...parts: (string | false | null | undefined)[]): string {
+  return parts.filter(Boolean).join(' · ');
+}

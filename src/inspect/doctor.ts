@@ -1,6 +1,8 @@
+import { groupBy } from '../model/collections.js';
 import { messageOf } from '../model/errors.js';
 import type { DoctorReport } from '../model/report.js';
 import { type WarehouseState, can } from '../source/capabilities.js';
+import { creditsPerWake, idleTailMs } from '../sync/credits.js';
 import { type Listing, discover } from '../sync/discover.js';
 import { resolveEdges } from '../sync/edges.js';
 import { tooLarge } from '../sync/plan.js';
@@ -8,6 +10,10 @@ import { readTokens } from '../sync/probe.js';
 import type { Target } from '../sync/target.js';
 
 type Check = DoctorReport['checks'][number];
+interface Trouble {
+  type: string;
+  error: string;
+}
 
 const NAMES_SHOWN = 8;
 const ok = (name: string, detail: string): Check => ({ name, result: 'ok', detail });
@@ -23,12 +29,12 @@ export async function examine(target: Target, signal: AbortSignal): Promise<Doct
   try {
     const before = await look();
     const listing = await discover(target, new Map());
-    checks.push(ok('connection', `Connected to ${source.identity}.`), ...tableChecks(listing));
+    checks.push(ok('connection', `Connected, and listed schema ${source.schema}.`), ...tableChecks(listing));
     checks.push(...(await tokenChecks(target, listing, signal)));
     const after = await look();
     if (before && after) {
       warehouse = { name: after.name, state_before: before.state, state_after: after.state };
-      checks.push(...warehouseChecks(before, after));
+      checks.push(probingCheck(before, after), ...policyChecks(target, after));
     }
   } catch (error) {
     checks.push(failed('connection', messageOf(error)));
@@ -43,7 +49,7 @@ function tableChecks(listing: Listing): Check[] {
   const keyless = listing.tables.filter(({ selection }) => selection.key.length === 0).map(({ type }) => type);
   return [
     ok('grants', `Tables that are selected and can be described: ${listing.tables.length}.`),
-    ...[...listing.problems, ...edges.problems].map(({ type, error }) => failed('tables', `${type}: ${error}`)),
+    ...byMessage([...listing.problems, ...edges.problems]).map((text) => failed('tables', text)),
     ...[...listing.warnings, ...edges.warnings].map((text) => warning('tables', text)),
     ...(keyless.length > 0
       ? [warning('keys', `With no key, an edit is a delete and an insert: ${some(keyless)}. Set \`key\`.`)]
@@ -52,46 +58,65 @@ function tableChecks(listing: Listing): Check[] {
 }
 
 async function tokenChecks(target: Target, { tables }: Listing, signal: AbortSignal): Promise<Check[]> {
-  const checks: Check[] = [];
+  const unread: Trouble[] = [];
+  const refused: Trouble[] = [];
   const subjects = tables.flatMap((table) => {
     const note = tooLarge(target, table, table.rows);
-    if (note) checks.push(warning('tables', `${table.type}: ${note}`));
+    if (note) unread.push({ type: table.type, error: note });
     return note ? [] : { table, shape: '', mirrored: undefined };
   });
   const tokens = await readTokens(target, subjects, { sourceToken: null, isWorthAsking: () => true, signal });
   const groups = { exact: [] as string[], weak: [] as string[], none: [] as string[] };
   for (const subject of subjects) {
     const token = tokens.get(subject);
-    if (token instanceof Error) checks.push(failed('tokens', `${subject.table.type}: ${token.message}`));
+    if (token instanceof Error) refused.push({ type: subject.table.type, error: token.message });
     else groups[token ? (token.weak ? 'weak' : 'exact') : 'none'].push(subject.table.type);
   }
-  checks.push(ok('tokens', `Tables with an exact change token: ${groups.exact.length} of ${subjects.length}.`));
+  const checks = [
+    ...byMessage(unread).map((text) => warning('tables', `Not read: ${text}`)),
+    ok('tokens', `Tables with an exact change token: ${groups.exact.length} of ${subjects.length}.`),
+    ...byMessage(refused).map((text) => failed('tokens', `Unreadable, so no sync can skip ${text}`)),
+  ];
   if (groups.weak.length > 0)
     checks.push(warning('tokens', `Weak, so also read once per recheck_every: ${some(groups.weak)}.`));
   if (groups.none.length > 0) checks.push(warning('tokens', `None, so read at every sync: ${some(groups.none)}.`));
   return checks;
 }
 
-function warehouseChecks(before: WarehouseState, after: WarehouseState): Check[] {
+function probingCheck(before: WarehouseState, after: WarehouseState): Check {
   const states = `${after.name} was ${before.state} before probing and ${after.state} after.`;
-  const checks = [];
   if (before.state === 'running') {
-    checks.push(
-      warning('warehouse', `${states} To prove that probing wakes nothing, run this again while it is suspended.`),
-    );
-  } else if (after.state === 'suspended' && after.resumedAt === before.resumedAt) {
-    checks.push(ok('warehouse', `${states} Probing left it suspended.`));
-  } else {
-    checks.push(
-      failed(
-        'warehouse',
-        `${states} Either probing woke it or someone else did: look in the query history, and run this again.`,
-      ),
-    );
+    return warning('warehouse', `${states} To prove that probing wakes nothing, run this again while it is suspended.`);
   }
-  if (after.autoSuspendSeconds === null)
-    checks.push(warning('warehouse', 'It never suspends by itself. Set AUTO_SUSPEND.'));
+  if (after.state === 'suspended' && after.resumedAt === before.resumedAt) {
+    return ok('warehouse', `${states} Probing woke nothing.`);
+  }
+  const cure = 'Either probing woke it or someone else did: look in the query history, and run this again.';
+  return failed('warehouse', `${states} ${cure}`);
+}
+
+function policyChecks({ policy, settings }: Target, warehouse: WarehouseState): Check[] {
+  const { size, autoSuspendSeconds } = warehouse;
+  if (autoSuspendSeconds === null) return [warning('credits', 'It never suspends by itself. Set AUTO_SUSPEND.')];
+  const creditsPerHour = policy.credits_per_hour ?? warehouse.creditsPerHour;
+  const credits = creditsPerWake({ ...warehouse, creditsPerHour }).toFixed(3);
+  const rate = `${size} at ${creditsPerHour} an hour, AUTO_SUSPEND ${autoSuspendSeconds}`;
+  const checks = [ok('credits', `One wake costs about ${credits} credits (${rate}).`)];
+  if (policy.wake === 'when-changed') return checks;
+  if (policy.max_staleness === undefined) {
+    checks.push(warning('wake', 'With when-running and no max_staleness, a change can wait for ever.'));
+  }
+  if (settings.sync.settle >= idleTailMs(warehouse)) {
+    checks.push(warning('wake', 'The warehouse suspends before a change has settled. Set settle below AUTO_SUSPEND.'));
+  }
   return checks;
+}
+
+/** One line per message, however many tables share it. */
+function byMessage(troubles: Trouble[]): string[] {
+  return [...groupBy(troubles, ({ error }) => error)].map(
+    ([error, group]) => `${some(group.map(({ type }) => type))}: ${error}`,
+  );
 }
 
 function some(names: string[]): string {

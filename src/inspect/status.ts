@@ -7,7 +7,8 @@ import type { LedgerEntry } from '../store/store.js';
 import { idleTailMs, startOfUtcDay } from '../sync/credits.js';
 
 const DAY_MS = 86_400_000;
-const WAKES_SHOWN = 200;
+const WEEK_MS = 7 * DAY_MS;
+export const WAKES_LISTED = 200;
 
 export interface Observed {
   graph: string;
@@ -66,9 +67,11 @@ function warehouseStatus({ warehouse, ledger, policy, now }: Observed): Warehous
   const live = warehouse instanceof Error ? undefined : warehouse;
   const name = live?.name ?? knownAs?.split('/').at(-1);
   if (name === undefined) return null;
-  const spent = sumOf(ledger, ({ credits }) => credits);
+  // Old entries go only when a new one is written.
+  const week = ledger.filter(({ endedAt }) => endedAt > now - WEEK_MS);
+  const spent = sumOf(week, ({ credits }) => credits);
   const today = ledger.filter(({ endedAt }) => endedAt >= startOfUtcDay(now));
-  const wakes = ledger.filter(({ kind }) => kind === 'wake').slice(-WAKES_SHOWN);
+  const wakes = week.filter(({ kind }) => kind === 'wake').slice(-WAKES_LISTED);
   return {
     name,
     state: live?.state ?? 'unknown',
@@ -80,7 +83,7 @@ function warehouseStatus({ warehouse, ledger, policy, now }: Observed): Warehous
     max_credits_per_day: policy?.max_credits_per_day ?? null,
     credits_today: rounded(sumOf(today, ({ credits }) => credits)),
     credits_spent: rounded(spent),
-    credits_avoided: rounded(Math.max(0, sumOf(ledger, (entry) => entry.creditsIfAlwaysRead) - spent)),
+    credits_avoided: rounded(Math.max(0, sumOf(week, (entry) => entry.creditsIfAlwaysRead) - spent)),
     wakes: wakes
       .reverse()
       .map(({ startedAt, causes, credits }) => ({ at: iso(startedAt), causes, credits: rounded(credits) })),

@@ -18,6 +18,11 @@ export function startOfUtcDay(time: number): number {
   return time - (time % DAY_MS);
 }
 
+/** The least that one wake costs, however short the read. */
+export function creditsPerWake(warehouse: WarehouseState): number {
+  return credits(warehouse, Math.max(MINIMUM_BILL_MS, idleTailMs(warehouse)));
+}
+
 export function idleTailMs({ autoSuspendSeconds }: WarehouseState): number {
   return (autoSuspendSeconds ?? 0) * 1000;
 }
@@ -26,11 +31,14 @@ export function idleTailMs({ autoSuspendSeconds }: WarehouseState): number {
 export function runsAnyway(warehouse: Warehouse): boolean {
   const { state, busy, autoSuspendSeconds, usedAt, wokenAt, seenAt } = warehouse;
   if (state === 'suspended') return false;
+  // A run that is still reading holds a claim that ends in the future, and the statements in sight may be its own.
+  const isBusyWithOthers = busy && usedAt <= seenAt;
   const resumedAt = warehouse.resumedAt ?? 0;
   const tailMs = idleTailMs(warehouse);
   const outlivedOurTail = seenAt > usedAt + tailMs + SUSPEND_LAG_MS;
   const inAnothersFirstTail = resumedAt > wokenAt && seenAt < resumedAt + tailMs;
-  return busy || autoSuspendSeconds === null || resumedAt > usedAt || outlivedOurTail || inAnothersFirstTail;
+  const neverSuspends = autoSuspendSeconds === null;
+  return isBusyWithOthers || neverSuspends || resumedAt > usedAt || outlivedOurTail || inAnothersFirstTail;
 }
 
 /** The estimated cost of using the warehouse from when it was seen until `endedAt`: the time by which that keeps it up longer. */
@@ -46,8 +54,9 @@ export function creditsSpent(warehouse: Warehouse, endedAt: number): number {
 /** What this run would have added to the bill if every run read. */
 export function creditsIfAlwaysRead(warehouse: Warehouse): number {
   if (runsAnyway(warehouse)) return 0;
-  const wakeMs = Math.max(MINIMUM_BILL_MS, idleTailMs(warehouse));
-  return credits(warehouse, Math.min(wakeMs, Math.max(0, warehouse.seenAt - warehouse.lastRunAt)));
+  const sinceLastRunMs = Math.max(0, warehouse.seenAt - warehouse.lastRunAt);
+  // Once it has had time to suspend, a read is a whole wake, with its minimum bill.
+  return sinceLastRunMs >= idleTailMs(warehouse) ? creditsPerWake(warehouse) : credits(warehouse, sinceLastRunMs);
 }
 
 function credits({ creditsPerHour }: WarehouseState, ms: number): number {

@@ -29,8 +29,15 @@ function reasonToWait(
   const hasWaited = (ms: number) => waits.some(({ since }) => now() - since >= ms);
   const { settle } = settings.sync;
   const isMoving = waits.some(({ token, tokenSince }) => token !== null && now() - tokenSince < settle);
-  // A table that never stands still must not hold back the rest for ever.
-  if (scheduled && isMoving && !hasWaited(policy.max_staleness ?? settle + LONGEST_SETTLING_MS)) return 'settling';
+  // A table that never stands still must not hold back the rest for ever. Time spent waiting for the warehouse does not
+  // count, or the build that resumes it would be read halfway through.
+  const couldReadForMs = policy.wake === 'when-running' ? now() - (warehouse?.resumedAt ?? 0) : Infinity;
+  const patienceMs = settle + LONGEST_SETTLING_MS;
+  const isOverdue =
+    policy.max_staleness === undefined
+      ? hasWaited(patienceMs) && couldReadForMs >= patienceMs
+      : hasWaited(policy.max_staleness);
+  if (scheduled && isMoving && !isOverdue) return 'settling';
   if (!warehouse) return undefined;
   if (scheduled && warehouse.creditsToday >= (policy.max_credits_per_day ?? Infinity)) return 'over_budget';
   const mayWake = policy.wake === 'when-changed' || hasWaited(policy.max_staleness ?? Infinity);

@@ -7,7 +7,8 @@ import type { LedgerEntry } from '../store/store.js';
 import { type Warehouse, creditsIfAlwaysRead, creditsSpent, startOfUtcDay } from './credits.js';
 import type { Target } from './target.js';
 
-const CAUSES_KEPT = 10;
+export const CAUSES_KEPT = 10;
+const CLAIM_MS = 60_000;
 const LOOKBACK_MS = 86_400_000;
 
 /** Watches one run's use of the warehouse, and writes its line in the ledger. */
@@ -47,17 +48,40 @@ export class Meter {
     const { source, now } = this.target;
     const before = await this.warehouse();
     this.causes = causes.slice(0, CAUSES_KEPT);
+    if (!before || !can(source, 'readWarehouseState')) return scans();
+    let claimed = this.claim(before);
+    await claimed;
+    const renewal = setInterval(() => (claimed = claimed.then(() => this.claim(before))), CLAIM_MS / 2);
     try {
       await scans();
     } finally {
-      if (before?.state === 'running') this.usedAt = now();
-      else if (before && can(source, 'readWarehouseState')) {
-        const after = await source.readWarehouseState().catch(() => undefined);
-        this.woke = after?.state !== 'suspended' || after.resumedAt !== before.resumedAt;
-        // Its clock may be ahead of ours, and this resume must never look like someone else's.
-        if (this.woke) this.usedAt = Math.max(now(), after?.resumedAt ?? 0);
-      }
+      clearInterval(renewal);
+      await claimed;
+      const after = await source.readWarehouseState().catch(() => undefined);
+      // One that was seen running can still suspend before the first scan reaches it.
+      const hasResumed = after !== undefined && after.resumedAt !== before.resumedAt;
+      this.woke = hasResumed || (before.state === 'suspended' && after?.state !== 'suspended');
+      // Its clock may be ahead of ours, and this resume must never look like someone else's.
+      if (this.woke) this.usedAt = Math.max(now(), after?.resumedAt ?? 0);
+      else if (before.state === 'running') this.usedAt = now();
     }
+  }
+
+  /**
+   * Tells the ledger beforehand, so that another target does not take these scans for someone else's work, and a run that is
+   * killed still counts against the budget. The run's own line replaces it.
+   */
+  private claim(warehouse: Warehouse): Promise<void> {
+    const at = this.target.now();
+    return writeEntry(this.target, {
+      kind: warehouse.state === 'suspended' ? 'wake' : 'read',
+      runs: 0,
+      warehouse: warehouse.id,
+      startedAt: this.startedAt,
+      usedAt: at + CLAIM_MS,
+      credits: creditsSpent(warehouse, at),
+      causes: this.causes,
+    });
   }
 
   get report(): SyncReport['warehouse'] {
@@ -66,6 +90,7 @@ export class Meter {
 
   async record(run: Partial<Pick<LedgerEntry, 'rowsRead' | 'error'>> & { checkedAll?: boolean; deferred?: boolean }) {
     const { found, usedAt, causes, startedAt } = this;
+    const billed = found && this.woke ? { ...found, state: 'suspended' as const } : found;
     const quietKind = run.deferred ? 'deferred' : 'check';
     await writeEntry(this.target, {
       kind: this.woke ? 'wake' : run.error ? 'error' : causes.length > 0 ? 'read' : quietKind,
@@ -74,7 +99,7 @@ export class Meter {
       checkedAt: run.checkedAll ? startedAt : null,
       usedAt,
       rowsRead: run.rowsRead ?? 0,
-      credits: found && usedAt !== null ? creditsSpent(found, Math.min(usedAt, this.target.now())) : 0,
+      credits: billed && usedAt !== null ? creditsSpent(billed, Math.min(usedAt, this.target.now())) : 0,
       creditsIfAlwaysRead: found ? creditsIfAlwaysRead(found) : 0,
       causes,
       error: run.error ?? null,

@@ -1,6 +1,9 @@
+import { WAKES_LISTED } from '../../inspect/status.js';
+import { groupBy } from '../../model/collections.js';
 import { REASON_TEXT } from '../../model/reasons.js';
 import type { Reason } from '../../model/report.js';
-import type { Status, TargetStatus, WarehouseStatus } from '../../model/status.js';
+import type { Status, TargetStatus, WakeCause, WarehouseStatus } from '../../model/status.js';
+import { CAUSES_KEPT } from '../../sync/meter.js';
 import { withOperations } from '../connect.js';
 import type { Flags } from '../flags.js';
 import { errorLines, outcomeCell } from '../table-cells.js';
@@ -31,7 +34,7 @@ function ago(time: string | null, now: string): string {
 function targetLines({ graph, branch, tables, error, warehouse, ok }: TargetStatus, now: string): string[] {
   const rows = tables.map(({ type, rows, outcome, reason, last_check_at, last_change_at, waiting_since, stale }) => {
     const waiting = waiting_since
-      ? `, due since ${ago(waiting_since, now)}${stale ? ' and past max_staleness' : ''}`
+      ? `; due ${ago(waiting_since, now)}${stale ? ', which is past max_staleness' : ''}`
       : '';
     return [
       type,
@@ -54,22 +57,34 @@ function targetLines({ graph, branch, tables, error, warehouse, ok }: TargetStat
 }
 
 function warehouseLines(warehouse: WarehouseStatus, now: string): string[] {
-  const { name, state, since, error, wakes, credits_today, credits_spent, credits_avoided, max_credits_per_day } =
-    warehouse;
-  const when = since ? ` since ${state === 'suspended' ? 'about ' : ''}${ago(since, now)}` : '';
-  const budget = max_credits_per_day === null ? '' : ` of ${max_credits_per_day}`;
-  const rows = wakes.slice(0, WAKES_SHOWN).map(({ at, credits, causes }) => {
-    const why = causes.map(
-      ({ type, reason }) => `${type} (${reason in REASON_TEXT ? REASON_TEXT[reason as Reason] : reason})`,
-    );
-    return [`${at.slice(0, 19)}Z`, credits.toFixed(3), why.join(', ')];
-  });
+  const { wakes, credits_today, credits_spent, credits_avoided, max_credits_per_day } = warehouse;
+  const budget = max_credits_per_day === null ? '' : `, of a budget of ${max_credits_per_day}`;
+  const atLeast = wakes.length === WAKES_LISTED ? 'at least ' : '';
+  const rows = wakes
+    .slice(0, WAKES_SHOWN)
+    .map(({ at, credits, causes }) => [`${at.slice(0, 19)}Z`, credits.toFixed(3), causesText(causes)]);
   return [
-    plainLines(
-      error ? `Warehouse ${name} could not be asked for its state: ${error}` : `Warehouse ${name} is ${state}${when}.`,
-    ),
-    `In the last 7 days tiptoe woke it ${counted(wakes.length, 'time')}.`,
-    `Estimated credits: ${credits_spent.toFixed(3)} spent (${credits_today.toFixed(3)}${budget} today), ${credits_avoided.toFixed(3)} avoided by skipping.`,
-    ...(rows.length > 0 ? table(['WOKEN AT', 'CREDITS', 'FOR'], rows) : []),
+    plainLines(stateText(warehouse, now)),
+    wakes.length > 0
+      ? `tiptoe woke it ${atLeast}${counted(wakes.length, 'time')} in the last 7 days, last ${ago(wakes[0]?.at ?? null, now)}.`
+      : 'tiptoe has not woken it in the last 7 days.',
+    `Estimated credits spent: ${credits_spent.toFixed(3)}, idle time included (${credits_today.toFixed(3)} today${budget}).`,
+    `Estimated credits avoided: ${credits_avoided.toFixed(3)}, against reading at every sync.`,
+    ...(rows.length > 0 ? ['', ...table(['WOKEN AT', 'CREDITS', 'FOR'], rows)] : []),
   ];
+}
+
+function stateText({ name, state, since, error, size, auto_suspend_seconds }: WarehouseStatus, now: string): string {
+  if (error) return `Warehouse ${name} could not be asked for its state: ${error}`;
+  const idle = auto_suspend_seconds === null ? 'never suspends' : `suspends after ${auto_suspend_seconds}s idle`;
+  const when = state === 'suspended' ? `, by estimate since ${ago(since, now)}` : `, resumed ${ago(since, now)}`;
+  return `Warehouse ${name} (${size ?? '?'}, ${idle}) is ${state}${since ? when : ''}.`;
+}
+
+function causesText(causes: WakeCause[]): string {
+  const groups = [...groupBy(causes, ({ reason }) => reason)].map(([reason, group]) => {
+    const why = reason in REASON_TEXT ? REASON_TEXT[reason as Reason] : reason;
+    return `${group.map(({ type }) => type).join(', ')}: ${why}`;
+  });
+  return groups.join('; ') + (causes.length === CAUSES_KEPT ? ` (at most ${CAUSES_KEPT} tables are listed)` : '');
 }

@@ -10,15 +10,23 @@ type Detail = Pick<LedgerEntry, 'causes' | 'error'>;
 export class SqlLedger implements Ledger {
   constructor(private readonly engine: Engine) {}
 
+  /** An entry of no runs is a claim: it has a row of its own until its run, known by its start, records another. */
   record(graph: string, target: string, entry: LedgerEntry): Promise<void> {
     const { kind, startedAt, causes, error } = entry;
-    const slot = kind === 'wake' ? startedAt : startedAt - (startedAt % SLOT_MS);
+    const slot = kind === 'wake' || entry.runs === 0 ? startedAt : startedAt - (startedAt % SLOT_MS);
     const place = [graph, target, slot, kind];
     const values = [
       ...[entry.warehouse, entry.endedAt, entry.checkedAt, entry.usedAt, entry.runs, entry.rowsRead],
       ...[entry.credits, entry.creditsIfAlwaysRead, JSON.stringify({ causes, error } satisfies Detail)],
     ];
     return this.engine.transaction(async (tx) => {
+      if (causes.length > 0) {
+        await tx.run('DELETE FROM ledger WHERE graph = $1 AND target = $2 AND slot = $3 AND runs = 0', [
+          graph,
+          target,
+          startedAt,
+        ]);
+      }
       const merged = await tx.run(
         `UPDATE ledger SET warehouse = coalesce($5, warehouse), ended_at = $6, checked_at = coalesce($7, checked_at),
            used_at = coalesce($8, used_at), runs = runs + $9, rows_read = rows_read + $10, credits = credits + $11,

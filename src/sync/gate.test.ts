@@ -1,0 +1,90 @@
+import { expect, test } from 'vitest';
+import { decide } from './decide.js';
+import { gateReads } from './gate.js';
+
+const MINUTE = 60_000;
+const NOW = Date.UTC(2026, 0, 5, 12);
+const ago = (minutes) => NOW - minutes * MINUTE;
+const ASLEEP = { state: 'suspended', autoSuspendSeconds: 600, seenAt: NOW, usedAt: 0, wokenAt: 0, creditsToday: 0 };
+const upFor = (minutes) => ({ ...ASLEEP, state: 'running', resumedAt: ago(minutes) });
+
+/** A table that was last read `readAgo` minutes ago, under the token "old". */
+function step({ token = 'new', weak = false, scan = 'reconciling', readAgo = 10, dueFor = 0, stillFor = dueFor } = {}) {
+  const at = ago(readAgo);
+  const facts = {
+    ...{ now: NOW, shape: 's', token: { value: token, weak }, failure: null, receiptRows: 1, mirrorRows: 1 },
+    ...{ reconcileEveryMs: 60 * MINUTE, recheckEveryMs: 100 * MINUTE },
+    receipt: { at, reconciledAt: at, shape: 's', token: { value: 'old', weak }, scan, watermark: 'w' },
+  };
+  const waiting = { since: ago(dueFor), token, tokenSince: ago(stillFor) };
+  return { facts, course: decide(facts), mirrored: { state: { waiting } } };
+}
+
+function gate(steps, { policy, settle = 0, warehouse = ASLEEP, request = { scheduled: true } } = {}) {
+  const target = { policy: { wake: 'when-changed', ...policy }, settings: { sync: { settle } }, now: () => NOW };
+  gateReads(target, steps, warehouse ?? undefined, request);
+  return steps.map(({ course }) => course.reason ?? course.action);
+}
+
+const whenRunning = { wake: 'when-running' };
+const patient = { ...whenRunning, max_staleness: 30 * MINUTE };
+const broke = { policy: { max_credits_per_day: 1 }, warehouse: { ...ASLEEP, creditsToday: 1 } };
+const settle = 5 * MINUTE;
+const restless = { dueFor: 65, stillFor: 0 };
+
+test.each([
+  ['by default', 'token_changed', {}, {}],
+  ['while it sleeps', 'warehouse_asleep', { dueFor: 9999 }, { policy: whenRunning }],
+  ['while it sleeps, also for a person', 'warehouse_asleep', {}, { policy: whenRunning, request: {} }],
+  ['while it sleeps, with force', 'token_changed', {}, { policy: whenRunning, request: { force: true } }],
+  ['while it runs anyway', 'token_changed', {}, { policy: whenRunning, warehouse: upFor(1) }],
+  ['short of max_staleness', 'warehouse_asleep', { dueFor: 29 }, { policy: patient }],
+  ['at max_staleness', 'token_changed', { dueFor: 30 }, { policy: patient }],
+  ['with the budget spent', 'over_budget', {}, broke],
+  ['with the budget spent, for a person', 'token_changed', {}, { ...broke, request: {} }],
+  [
+    'with the budget spent, at max_staleness',
+    'over_budget',
+    { dueFor: 30 },
+    { ...broke, policy: { ...broke.policy, ...patient } },
+  ],
+  ['that is fresh', 'settling', { dueFor: 4 }, { settle }],
+  ['that is fresh, with no warehouse', 'settling', { dueFor: 4 }, { settle, warehouse: null }],
+  ['that has stood still', 'token_changed', { dueFor: 5 }, { settle }],
+  ['that never stands still', 'token_changed', restless, { settle }],
+  [
+    'that never stands still, at max_staleness',
+    'token_changed',
+    { dueFor: 30, stillFor: 0 },
+    { settle, policy: patient },
+  ],
+  [
+    'that waited for a build, which has just begun',
+    'settling',
+    restless,
+    { settle, policy: whenRunning, warehouse: upFor(1) },
+  ],
+  [
+    'that waited for a build, which never ends',
+    'token_changed',
+    restless,
+    { settle, policy: whenRunning, warehouse: upFor(65) },
+  ],
+])('a change %s: %s', (_, expected, table, setting) => {
+  expect(gate([step(table)], setting)).toEqual([expected]);
+});
+
+const owing = (readAgo) => step({ token: 'old', scan: 'incremental', readAgo });
+const doubted = (readAgo) => step({ token: 'old', weak: true, readAgo });
+
+test('a wake takes along the reconciles and rechecks that are past halfway', () => {
+  expect(gate([step(), owing(29), owing(30), doubted(49), doubted(50)])).toEqual([
+    ...['token_changed', 'skip', 'reconcile_owed', 'skip', 'recheck_due'],
+  ]);
+});
+
+test('nothing is brought forward without a wake to share', () => {
+  expect(gate([owing(59), doubted(99)])).toEqual(['skip', 'skip']);
+  expect(gate([step(), owing(59)], { policy: whenRunning })).toEqual(['warehouse_asleep', 'skip']);
+  expect(gate([step(), owing(59)], { warehouse: null })).toEqual(['token_changed', 'skip']);
+});

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { join, relative, resolve } from 'node:path';
+import { unescape } from 'node:querystring';
 import { stringify } from 'yaml';
 import { TiptoeError } from '../model/errors.js';
 
@@ -12,6 +13,9 @@ export interface Starter {
   /** Secrets from the URL. They are never written: the config names these variables in their place. */
   secrets: Record<string, string>;
 }
+
+const SNOWFLAKE_OPTIONS = ['warehouse', 'role', 'schema', 'access_url', 'private_key_path'];
+const SNOWFLAKE_SECRETS = ['password', 'token', 'oauth_token', 'private_key_passphrase'];
 
 const EXAMPLES = `
 # Without \`tables\`, every table is mirrored. To choose:
@@ -69,29 +73,35 @@ function fromUrl(text: string): { target: object; secrets?: Record<string, strin
 }
 
 function fromSnowflakeUrl({ hostname, username, password, pathname, searchParams }: URL) {
-  const [database, schema] = pathname.split('/').filter(Boolean).map(decodeURIComponent);
-  if (!database) {
-    throw new TiptoeError('bad_config', 'The URL names no database', {
+  const [database, schema] = pathname.split('/').filter(Boolean).map(unescape);
+  if (!hostname || !database) {
+    throw new TiptoeError('bad_config', `The URL names no ${hostname ? 'database' : 'account'}`, {
       hint: 'Write snowflake://USER@ACCOUNT/DATABASE/SCHEMA?warehouse=NAME.',
     });
   }
-  const options = ['warehouse', 'role', 'access_url'].map(
-    (name) => [name, searchParams.get(name) ?? undefined] as const,
-  );
-  const signIn = password
-    ? { password: '${SNOWFLAKE_PASSWORD}' }
-    : { private_key_path: searchParams.get('private_key_path') ?? 'key.p8' };
-  const user = decodeURIComponent(username) || '${SNOWFLAKE_USER}';
-  return {
-    target: {
-      adapter: 'snowflake',
-      account: hostname,
-      user,
-      ...signIn,
-      database,
-      schema,
-      ...Object.fromEntries(options),
-    },
-    secrets: password ? { SNOWFLAKE_PASSWORD: decodeURIComponent(password) } : undefined,
+  const target: Record<string, string | undefined> = {
+    adapter: 'snowflake',
+    account: hostname.replace(/\.snowflakecomputing\.com$/i, ''),
+    user: unescape(username) || '${SNOWFLAKE_USER}',
+    database,
+    schema,
   };
+  const secrets: Record<string, string> = {};
+  const given: [string, string][] = password ? [['password', unescape(password)], ...searchParams] : [...searchParams];
+  for (const [written, value] of given) {
+    const name = written.toLowerCase();
+    if (SNOWFLAKE_OPTIONS.includes(name)) target[name] = value;
+    else if (SNOWFLAKE_SECRETS.includes(name)) {
+      const variable = `SNOWFLAKE_${name.toUpperCase()}`;
+      target[name] = `\${${variable}}`;
+      secrets[variable] = value;
+    } else {
+      // It is not quoted, as it may be a piece of a secret that lacks its percent-encoding.
+      throw new TiptoeError('bad_config', 'The URL has a parameter that tiptoe does not know', {
+        hint: `It takes ${[...SNOWFLAKE_OPTIONS, ...SNOWFLAKE_SECRETS].join(', ')}.`,
+      });
+    }
+  }
+  if (!target.password && !target.token && !target.oauth_token) target.private_key_path ??= 'key.p8';
+  return { target, secrets };
 }

@@ -27,6 +27,9 @@ export async function init(flags: Flags, source: string | undefined): Promise<vo
     async (error: unknown) => {
       if (!isRemote) {
         await rm(path);
+        // The cure may be a setting, which needs a file to go in.
+        const target = text.slice(0, text.indexOf('\n#')).trimEnd();
+        warn(`No ${CONFIG_FILE} was written. To write it by hand, start from:\n${target}`);
         throw error;
       }
       warn(`The source could not be listed: ${messageOf(error)}`);
@@ -40,7 +43,7 @@ export async function init(flags: Flags, source: string | undefined): Promise<vo
     ...(found ? findings(found.report) : []),
     plain(`Wrote ${path}.`),
     ...variables.map((name) => `No secret is written in it: set ${name} in the environment.`),
-    'Next: tiptoe sync',
+    found ? 'Next: tiptoe sync' : 'Next: mend what the warning names, then run tiptoe doctor',
   ]);
   for (const warning of warnings) warn(warning);
 }

@@ -12,6 +12,8 @@ import { Section } from './section.js';
 
 const MAX_DOTENV_BYTES = 2 ** 20;
 const NO_PROFILES = 'Name its folder with `dbt: { profiles_dir: DIR }` or DBT_PROFILES_DIR.';
+/** dbt takes a file that repeats a key, so tiptoe must too. */
+const AS_DBT_READS = { lastKeyWins: true };
 
 /** What dbt itself would choose, were it run in the project's folder. */
 export interface Profile {
@@ -31,6 +33,7 @@ export async function readProfile(options: DbtOptions, dir: string, shell: Envir
   const projectFile = await readYamlFile(
     join(projectDir, 'dbt_project.yml'),
     "Name the dbt project's folder with `dbt: { project_dir: DIR }`.",
+    AS_DBT_READS,
   );
   const env = await withDotenv(join(projectDir, '.env'), shell);
   const project = new Section(projectFile, env);
@@ -38,7 +41,7 @@ export async function readProfile(options: DbtOptions, dir: string, shell: Envir
   const profilesFile = options.profiles_dir
     ? join(resolvePath(dir, options.profiles_dir, env), 'profiles.yml')
     : findProfiles(projectDir, env);
-  const profiles = new Section(await readYamlFile(profilesFile, NO_PROFILES), env);
+  const profiles = new Section(await readYamlFile(profilesFile, NO_PROFILES, AS_DBT_READS), env);
   const profileName = dbtFlag('PROFILE', env) ?? project.required('profile');
   if (!profiles.has(profileName)) {
     throw refusal(

@@ -1,0 +1,47 @@
+import { onTestFinished } from 'vitest';
+import { readConfig } from '../../../src/location/adapters.js';
+import { Host } from '../../../src/location/host.js';
+import { createProject } from '../project.js';
+import { startStandIn } from './index.js';
+
+export const MINUTE = 60_000;
+export const HOUR = 60 * MINUTE;
+export const PASSWORD = 'open-sesame';
+export const SCAN = /^WITH/;
+export const TOKENS = /LAST_CHANGE_COMMIT_TIME/;
+
+/**
+ * A project whose target is a stand-in with the database SHOP, in which `sql` has run. Unless it is `live`, the clock stands
+ * at a midnight until the test moves it. The built command needs a live one.
+ */
+export async function snowflakeProject(sql, { target = {}, live = false, ...config } = {}) {
+  const standIn = await startStandIn(live ? {} : { now: () => Date.UTC(2026, 0, 5) });
+  onTestFinished(() => standIn.stop());
+  /** Writes and leaves SYNC_WH asleep. */
+  const load = (statements) => standIn.exec(statements, { warehouse: 'LOAD_WH' });
+  await load(`create database shop; ${sql}`);
+  const main = {
+    ...{ adapter: 'snowflake', account: 'test', user: 'tiptoe', password: PASSWORD, role: 'reader' },
+    ...{ database: 'shop', warehouse: 'sync_wh', access_url: standIn.url, ...target },
+  };
+  const project = await createProject({ targets: { main }, ...config });
+  return {
+    ...project,
+    standIn,
+    load,
+    main,
+    wakes: () => standIn.warehouse.resumes.length,
+    /** The statements that ran on a warehouse. */
+    reads: () => standIn.statements.filter(({ warehouse }) => warehouse).map(({ sql }) => sql),
+    open: (options) => project.open({ now: standIn.now, ...options }),
+
+    /** The graph as a daemon holds it. `tick` moves the clock and runs a scheduled sync. */
+    async schedule() {
+      const host = await Host.open(await readConfig(project.dir), { now: standIn.now });
+      onTestFinished(() => host.close());
+      const graph = host.graph();
+      const tick = (ms, request = {}) => (standIn.advance(ms), graph.sync(request, { scheduled: true }));
+      return { host, graph, tick };
+    },
+  };
+}

@@ -1,7 +1,7 @@
 import { type Server, createServer } from 'node:http';
 import swagger from '@fastify/swagger';
 import Fastify, { type FastifyReply, type FastifyRequest } from 'fastify';
-import { type ZodTypeProvider, jsonSchemaTransform } from 'fastify-type-provider-zod';
+import { type ZodTypeProvider, jsonSchemaTransform, jsonSchemaTransformObject } from 'fastify-type-provider-zod';
 import { z } from 'zod';
 import type { ServerSettings } from '../config/schema.js';
 import { TiptoeError } from '../model/errors.js';
@@ -44,6 +44,7 @@ export async function buildApp(services: Services, settings: ServerSettings): Pr
       components: { securitySchemes: { bearer: { type: 'http', scheme: 'bearer' } } },
     },
     transform: jsonSchemaTransform,
+    transformObject: jsonSchemaTransformObject,
   });
 
   addStatusRoutes(app, services);

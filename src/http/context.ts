@@ -38,9 +38,10 @@ export function route<Takes extends object>(
   action: Action | undefined,
   summary: string,
   takes: Takes,
-  answer: z.ZodType,
+  answer: z.ZodType | { mediaType: string },
 ) {
-  const response: Record<string, z.ZodType> = { 200: answer, default: errorBody };
+  const ok = 'mediaType' in answer ? { content: { [answer.mediaType]: { schema: z.string() } } } : answer;
+  const response = { 200: ok, default: errorBody };
   const security = action ? [{ bearer: [] }] : [];
   return {
     config: { action },

@@ -8,7 +8,9 @@ import { CONTRACT_HEADER, CONTRACT_VERSION } from '../model/protocol.js';
 export const MAX_BODY_BYTES = 2 ** 20;
 export const MAX_HEADER_BYTES = 16 * 2 ** 10;
 
-export const errorBody = z.looseObject({ error: z.string(), code: z.enum(Object.keys(HTTP_STATUS)) });
+export const errorBody = z
+  .looseObject({ error: z.string(), code: z.enum(Object.keys(HTTP_STATUS)) })
+  .meta({ id: 'Error' });
 
 export interface ErrorAnswer {
   status: number;

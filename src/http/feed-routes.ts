@@ -5,6 +5,7 @@ import { maySee } from './access.js';
 import { type App, type Services, callerOf, graphParams as params, route } from './context.js';
 
 const JSON_TYPE = 'application/json; charset=utf-8';
+const NDJSON_TYPE = 'application/x-ndjson';
 /** A reader that takes nothing for this long gives up its read slot. */
 const STALLED_MS = 120_000;
 const SMALL_PAGE_CHARS = 16_384;
@@ -87,7 +88,7 @@ export function addBaselineRoute(app: App, { daemon: { host }, admission }: Serv
       'export',
       'Every row at one commit, then its cursor',
       { params, body: Feed.baselineRequest },
-      z.string().describe('NDJSON'),
+      { mediaType: NDJSON_TYPE },
     ),
     async (request, reply) => {
       const lines = host.graph(request.params.graph).baseline(request.body);
@@ -100,7 +101,7 @@ export function addBaselineRoute(app: App, { daemon: { host }, admission }: Serv
         yield first.value;
         yield* lines;
       }
-      return reply.type('application/x-ndjson').send(Readable.from(all(), { objectMode: false }));
+      return reply.type(NDJSON_TYPE).send(Readable.from(all(), { objectMode: false }));
     },
   );
 }

@@ -1,4 +1,4 @@
-import type { AddressInfo } from 'node:net';
+import type { AddressInfo, Socket } from 'node:net';
 import type { LocationConfig } from '../config/load.js';
 import type { ServerSettings } from '../config/schema.js';
 import { Daemon, type Role } from '../daemon/daemon.js';
@@ -44,18 +44,19 @@ export async function serve(config: LocationConfig, options: ServeOptions): Prom
     );
   }
   const daemon = await Daemon.open(config, options.role ?? 'all', options);
-  let app: App | undefined;
-  const stop = () => daemon.stop(async () => app && drain(app, settings.shutdown_grace));
+  let drain = () => Promise.resolve();
+  const stop = () => daemon.stop(drain);
   try {
     const access = await Access.load(settings, config.dir, daemon.localSecret);
-    app = await buildApp({ daemon, access, admission: new Admission(settings, access) }, settings);
+    const app = await buildApp({ daemon, access, admission: new Admission(settings, access) }, settings);
+    drain = drainerOf(app, settings.shutdown_grace);
     await app.listen({ host, port, backlog: BACKLOG }).catch((error: unknown) => {
       throw new TiptoeError('unavailable', `Cannot listen on ${host}:${port}: ${messageOf(error)}`, {
         hint: 'Choose another with --listen.',
       });
     });
     const urlOf = (name: string) =>
-      `http://${name.includes(':') ? `[${name}]` : name}:${(app?.server.address() as AddressInfo).port}`;
+      `http://${name.includes(':') ? `[${name}]` : name}:${(app.server.address() as AddressInfo).port}`;
     await daemon.start(urlOf(/^(0\.0\.0\.0|::)$/.test(host) ? '127.0.0.1' : host));
     const reload = async () => access.reload((await readConfig(config.dir, options.env)).server(), config.dir);
     return { url: urlOf(host), daemon, reload, stop };
@@ -66,10 +67,22 @@ export async function serve(config: LocationConfig, options: ServeOptions): Prom
 }
 
 /** Lets answers under way finish, but leaves time within the grace to close the store. */
-async function drain(app: App, graceMs: number): Promise<void> {
-  const sweep = setInterval(() => app.server.closeIdleConnections(), IDLE_SWEEP_MS);
-  const cutOff = setTimeout(() => app.server.closeAllConnections(), graceMs / 2);
-  await app.close();
-  clearInterval(sweep);
-  clearTimeout(cutOff);
+function drainerOf(app: App, graceMs: number): () => Promise<void> {
+  const sockets = new Set<Socket>();
+  function forget(this: Socket) {
+    sockets.delete(this);
+  }
+  app.server.on('connection', (socket) => sockets.add(socket.on('close', forget)));
+  const closeIdle = () => {
+    app.server.closeIdleConnections();
+    // Node does not count a connection as idle until it has been used.
+    for (const socket of sockets) if (socket.bytesRead === 0) socket.destroy();
+  };
+  return async () => {
+    const sweep = setInterval(closeIdle, IDLE_SWEEP_MS);
+    const cutOff = setTimeout(() => app.server.closeAllConnections(), graceMs / 2);
+    await app.close();
+    clearInterval(sweep);
+    clearTimeout(cutOff);
+  };
 }

@@ -28,8 +28,11 @@ export function addStatusRoutes(app: App, { daemon, access, admission }: Service
     },
   );
 
-  app.get('/metrics', route('status', 'Prometheus metrics', {}, z.string()), async ({ actor }, reply) =>
-    reply.type(metrics.contentType).send(await metrics.render((graph) => maySee(actor, graph))),
+  app.get(
+    '/metrics',
+    route('status', 'Prometheus metrics', {}, { mediaType: 'text/plain' }),
+    async ({ actor }, reply) =>
+      reply.type(metrics.contentType).send(await metrics.render((graph) => maySee(actor, graph))),
   );
 
   const healthy = z.object({ status: z.literal('ok') });

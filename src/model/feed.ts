@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { KINDS, OPS } from './protocol.js';
+import { KINDS, MAX_PAGE_CHANGES, OPS } from './protocol.js';
 import { changeCounts } from './report.js';
 
 const kind = z.enum(KINDS);
@@ -12,7 +12,8 @@ export const filters = {
 };
 
 const branch = z.string().optional().describe('Default: main');
-const limit = z.int().min(1).optional().describe('Page size: 1,000 by default, 8,192 at most');
+// The feed checks the maximum, since passing it is a 413 and not a 400.
+const limit = z.int().min(1).meta({ maximum: MAX_PAGE_CHANGES }).optional().describe('Page size. Default: 1,000');
 const pageToken = z.string().optional().describe("The last page's next_page_token. It needs no other parameter");
 const wait = z.number().min(0).optional().describe('Seconds to wait for a commit when there is nothing new');
 const schema = z.enum(['stop', 'continue']).optional().describe('continue reads on through a schema boundary');

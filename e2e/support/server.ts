@@ -104,6 +104,8 @@ export async function serveHere(project, { port = 0, token = undefined, ...optio
   const stop = () => (stopped ??= server.stop());
   onTestFinished(stop);
   const graph = server.daemon.host.graph();
+  let runs = 0;
+  server.daemon.syncs.onRun(() => runs++);
   return {
     ...httpTo(server.url, token),
     project,
@@ -114,6 +116,12 @@ export async function serveHere(project, { port = 0, token = undefined, ...optio
     store: server.daemon.host.store,
     client: new Client({ url: server.url, token }),
     parked: (count) => expect.poll(() => graph.heads.stats.waiters, { interval: 10 }).toBe(count),
+
+    /** Resolves once the daemon has ended this many more syncs. */
+    async afterRuns(count) {
+      const wanted = runs + count;
+      await expect.poll(() => runs, { interval: 10 }).toBeGreaterThanOrEqual(wanted);
+    },
 
     /** Changes the source and syncs it. Gives the commit. */
     async commit(sql, request = {}) {

@@ -1,0 +1,35 @@
+import { expect, test } from 'vitest';
+import { createProject } from '../support/project.js';
+import { SHOP, blocksOf, daemonConfig } from '../support/server.js';
+
+test('a location syncs, polls and follows in this process, and closing it ends follow', async () => {
+  const shop = await (await createProject({}, SHOP)).open();
+  const pages = shop.follow();
+  const { cursor } = (await pages.next()).value;
+  const waiting = pages.next();
+  await shop.sync();
+  expect((await waiting).value).toEqual(await shop.poll({ cursor }));
+  await expect(shop.poll({ limit: 0 })).rejects.toMatchObject({ name: 'TiptoeError', code: 'bad_request' });
+  const last = pages.next();
+  await shop.close();
+  expect((await last).done).toBe(true);
+});
+
+test('a location goes through the daemon that holds its store, and finds it again after a restart', async () => {
+  const project = await createProject(
+    daemonConfig({ server: { actors: { app: { token: 'x', allow: 'read' } } } }),
+    SHOP,
+  );
+  const daemon = await project.serve();
+  const shop = await project.open();
+  expect(shop.holdsStore).toBe(false);
+  await shop.sync();
+  const { cursor } = await shop.poll();
+  const waiting = shop.follow({ cursor }).next();
+  await daemon.stop('SIGKILL');
+  await expect(shop.poll()).rejects.toMatchObject({ code: 'unavailable' });
+  await project.serve();
+  await project.sql('delete from orders where id = 1');
+  await shop.sync();
+  expect(blocksOf((await waiting).value)).toEqual([['delete orders 1']]);
+});

@@ -1,8 +1,10 @@
+import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
-import { rm, writeFile } from 'node:fs/promises';
+import { rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { Client } from '../src/client/index.js';
+import { findBinaries } from './support/postgres-cluster.js';
 import { privateCluster } from './support/postgres-source.js';
 import { createDatabase } from './support/postgres.js';
 import { createProject, outcomes } from './support/project.js';
@@ -58,7 +60,11 @@ async function createFleet(config, given = undefined) {
   const store = given ?? (await createStore());
   const project = await createProject();
   const configure = (next) => project.configure({ store: store.url, targets: { main: puppet }, ...next });
-  const put = (name, text = '') => writeFile(join(project.dir, name), text);
+  // Whole or not at all, since a scan may be reading it.
+  const put = async (name, text = '') => {
+    await writeFile(join(project.dir, `${name}.new`), text);
+    await rename(join(project.dir, `${name}.new`), join(project.dir, name));
+  };
   await Promise.all([configure(config), put('puppet.mjs', PUPPET), put('events'), put('value', 'a')]);
   return {
     store,
@@ -315,6 +321,34 @@ describe('faults', () => {
     await reaches(() => fleet.events('end'), 5);
     const changes = await new Replica().catchUp(client);
     expect(changes.map(({ after }) => after.properties.v)).toEqual(['b']);
+  });
+
+  test('a restored backup syncs on, rejects a cursor from after it, and a baseline cures that', async () => {
+    const cluster = await privateCluster();
+    const [original, restored] = [await createStore({ cluster }), await createStore({ cluster })];
+    await original.exec(
+      `create role keeper login; grant create on database ${original.name}, ${restored.name} to keeper`,
+    );
+    const asKeeper = ({ url }) => `${url.replace('postgres@', 'keeper@')}?options=-csearch_path%3Dpublic`;
+    const tool = (name, args, input) => execFileSync(join(findBinaries(), name), args, { input });
+    const fleet = await createFleet({ sync: BRISK }, { url: asKeeper(original) });
+    const arrives = async (value, { client }, replica) => {
+      await fleet.put('value', value);
+      await expect.poll(async () => (await replica.catchUp(client), replica.rows('t').get('1')?.v)).toBe(value);
+    };
+    const [early, late] = [new Replica(), new Replica()];
+    const before = await fleet.serve();
+    await arrives('a', before, early);
+    const backup = tool('pg_dump', ['--format=custom', '--schema=tiptoe', '--schema=tiptoe_queue', asKeeper(original)]);
+    await arrives('b', before, late);
+    await before.stop();
+
+    tool('pg_restore', ['--no-owner', '--single-transaction', '--dbname', asKeeper(restored)], backup);
+    await fleet.configure({ sync: BRISK, store: asKeeper(restored) });
+    const after = await fleet.serve();
+    await arrives('c', after, early);
+    await expect(late.catchUp(after.client)).rejects.toThrow(/^change cursor rejected: .*baseline/);
+    await arrives('d', after, await Replica.fromBaseline(after.client.baseline()));
   });
 
   test('with the store down a waiting request gets a 503, and the daemon still stops by itself', async () => {

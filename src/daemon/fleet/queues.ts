@@ -1,25 +1,16 @@
 import {
   type BackendFactory,
   type Job,
-  PostgresConnection,
   type PostgresConnectionOptions,
   PostgresQueueBackend,
   Queue,
   Worker,
 } from 'bullmq';
-import type { ClientBase } from 'pg';
 import { pause } from '../../model/backoff.js';
 import { TiptoeError, messageOf } from '../../model/errors.js';
 import type { Log } from '../../model/log.js';
+import { SharedConnection } from './connection.js';
 
-const SCHEMA = 'tiptoe_queue';
-const SESSION_SETTINGS = [
-  `SET search_path = ${SCHEMA}`,
-  "SET default_transaction_isolation = 'read committed'",
-  // A daemon that is paused while it migrates must not keep the others from starting.
-  "SET idle_in_transaction_session_timeout = '10s'",
-].join(';');
-const PATIENCE_MS = 15_000;
 const RETRY_MS = 1000;
 const LONGEST_SLEEP_SECONDS = 8;
 const COMPLAIN_EVERY_MS = 30_000;
@@ -28,8 +19,8 @@ const ENDLESS = 2 ** 31 - 1;
 
 const OPTIONS = {
   connection: {},
-  // A dead daemon's job is free after the lock's time and at most two checks: 12 s.
-  lockDuration: 6000,
+  // A dead daemon's job is free once its lock has run out and the next check has come.
+  lockDuration: 8000,
   lockRenewTime: 2000,
   stalledInterval: 3000,
   maxStalledCount: ENDLESS,
@@ -42,28 +33,35 @@ const OPTIONS = {
 };
 
 type Backend = PostgresQueueBackend;
+type Backends = BackendFactory<Backend, PostgresConnectionOptions>;
 export type TargetQueue = Queue<unknown, unknown, string, unknown, unknown, string, Backend, PostgresConnectionOptions>;
 /** The signal aborts when another daemon may have the job. */
 export type Handler = (job: Job<unknown, unknown>, signal: AbortSignal) => Promise<unknown>;
 
-/** One pool and one listening session for all of a daemon's queues, none of which may close them. */
-class SharedConnection extends PostgresConnection {
-  override async getListenClient() {
-    const client = await super.getListenClient();
-    (client as unknown as ClientBase).setMaxListeners(0);
-    return client;
-  }
-
-  override close(): Promise<void> {
-    return Promise.resolve();
-  }
-
-  end(): Promise<void> {
-    return super.close();
-  }
-}
-
 class TargetWorker extends Worker<unknown, unknown, string, Backend, number, PostgresConnectionOptions> {
+  private current: { token: string | undefined; lost: AbortController } | undefined;
+
+  constructor(
+    name: string,
+    handler: Handler,
+    backend: Backends,
+    private readonly locks: Backend,
+  ) {
+    const processor = (job: Job<unknown, unknown>) => {
+      this.current = { token: job.token, lost: new AbortController() };
+      return handler(job, this.current.lost.signal);
+    };
+    super(name, processor, OPTIONS, backend);
+  }
+
+  /** Goes by the token, since a late refusal may be about an earlier run of the same job. */
+  override async extendJobLocks(ids: string[], tokens: string[], durationMs: number): Promise<string[]> {
+    const refused = await this.locks.extendLocks(ids, tokens, durationMs);
+    if (refused.length > 0 && this.current?.token === tokens[0])
+      this.current?.lost.abort(new TiptoeError('unavailable', 'This run lost its lock, and is left to the next.'));
+    return [];
+  }
+
   /** BullMQ would sleep for an hour, and nothing announces a job that waited behind a daemon's last one. */
   override get maximumBlockTimeout(): number {
     return LONGEST_SLEEP_SECONDS;
@@ -84,34 +82,25 @@ class TargetWorker extends Worker<unknown, unknown, string, Backend, number, Pos
  */
 export class Queues {
   private readonly connection: SharedConnection;
+  /** Apart, so that a renewal never waits behind other queries until its lock has run out. */
+  private readonly lockConnection: SharedConnection;
   private readonly queues = new Map<string, TargetQueue>();
   private readonly workers: TargetWorker[] = [];
-  private readonly backend: BackendFactory<Backend, PostgresConnectionOptions> = (name, options) =>
-    new PostgresQueueBackend(this.connection, name, options);
+  private readonly backend: Backends = (name, options) => new PostgresQueueBackend(this.connection, name, options);
   private complainedAt = -Infinity;
 
   constructor(
     url: string,
     private readonly log: Log,
   ) {
-    const config = {
-      connectionString: url,
-      schema: SCHEMA,
-      migrate: true,
-      application_name: 'tiptoe-queue',
-      max: 4,
-      keepAlive: true,
-      connectionTimeoutMillis: PATIENCE_MS,
-      query_timeout: PATIENCE_MS,
-      // BullMQ names its schema in `options`, which those of the URL would replace.
-      onConnect: (client: ClientBase) => client.on('error', () => undefined).query(SESSION_SETTINGS),
-    };
-    this.connection = new SharedConnection(config).setMaxListeners(0);
+    this.connection = new SharedConnection(url, 4);
+    this.lockConnection = new SharedConnection(url, 2);
   }
 
   /** Makes or migrates the queue's tables, under a lock. */
   async open(): Promise<void> {
     await this.connection.waitUntilReady();
+    await this.lockConnection.waitUntilReady();
   }
 
   of(graph: string, target: string): TargetQueue {
@@ -124,12 +113,8 @@ export class Queues {
   }
 
   work({ name }: TargetQueue, handler: Handler): void {
-    // BullMQ makes a signal only for a function of three parameters.
-    const processor = (job: Job<unknown, unknown>, _token?: string, signal?: AbortSignal) =>
-      handler(job, signal as AbortSignal);
-    const worker = new TargetWorker(name, processor, OPTIONS, this.backend);
-    worker.on('error', this.complain).on('lockRenewalFailed', () => worker.cancelAllJobs());
-    this.workers.push(worker);
+    const locks = new PostgresQueueBackend(this.lockConnection, name, OPTIONS);
+    this.workers.push(new TargetWorker(name, handler, this.backend, locks).on('error', this.complain));
   }
 
   /** In an outage every queue fails at once, again and again. */
@@ -144,7 +129,7 @@ export class Queues {
     const closed = new AbortController();
     const late = pause(withinMs, closed.signal);
     await Promise.race([late, Promise.allSettled([...users, ...this.workers.map((worker) => worker.close())])]);
-    await Promise.race([late, this.connection.end().catch(this.complain)]);
+    await Promise.race([late, Promise.allSettled([this.connection.end(), this.lockConnection.end()])]);
     closed.abort();
   }
 }

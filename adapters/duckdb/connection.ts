@@ -2,7 +2,7 @@ import { rm } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
 import { basename, join } from 'node:path';
 import type { DuckDBConnection, DuckDBInstance, DuckDBMaterializedResult } from '@duckdb/node-api';
-import { TiptoeError, messageOf } from '../../src/model/errors.js';
+import { TiptoeError, isDiskFull, messageOf } from '../../src/model/errors.js';
 import { quoteText } from '../../src/model/sql.js';
 import type { SourceContext } from '../../src/source/adapter.js';
 import { checkMagic, copyDatabase, fileError, findFile, locked, refuseIfOpenHere } from './file.js';
@@ -150,10 +150,6 @@ export class Snapshot {
       .replace(/\s*\n\s*/g, ' ');
     return new TiptoeError('source_failed', `Cannot read ${path}: ${problem}`, { hint: hintFor(cause), cause });
   }
-}
-
-function isDiskFull(error: unknown): boolean {
-  return /No space left|quota exceeded|File too large|max_temp_directory_size/i.test(messageOf(error));
 }
 
 function isOutOfMemory(error: unknown): boolean {

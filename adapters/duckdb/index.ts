@@ -72,8 +72,8 @@ class DuckDbSource
     return `duckdb ${version()} hash ${HASH_RECIPE}`;
   }
 
-  async countRows(selection: Selection, atMost: number) {
-    return (await this.scanner()).countRows(selection, atMost);
+  async countRows(selection: Selection, atMost: number, signal?: AbortSignal) {
+    return (await this.scanner()).countRows(selection, atMost, signal);
   }
 
   async release() {

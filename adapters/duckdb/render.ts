@@ -1,4 +1,4 @@
-import { quoteText } from '../../src/model/sql.js';
+import { quoteText, withLowerCaseEscapes } from '../../src/model/sql.js';
 import type { DataType } from './types.js';
 
 /** Raise it whenever any value would be written differently. */
@@ -12,8 +12,6 @@ export interface Field {
 }
 
 const JSON_NATIVE = /^(BOOLEAN|U?(TINYINT|SMALLINT|INTEGER)|VARCHAR)$/;
-/** Control characters whose escape has a letter in it, which DuckDB writes in upper case and JavaScript in lower. */
-const LETTERED_ESCAPES = ['0b', '0e', '0f', '1a', '1b', '1c', '1d', '1e', '1f'];
 
 /** A statement ends at a NUL, so a literal cannot hold one. */
 export function literal(text: string): string {
@@ -30,15 +28,10 @@ export function idSql(key: Field[]): string {
   if (first === undefined) return "''";
   if (others.length === 0) return `coalesce(to_json(${first})::VARCHAR, 'null')`;
   const array = `json_array(${[first, ...others].join(', ')})::VARCHAR`;
-  // chr(1) stands in for an escaped backslash meanwhile: JSON text never holds one.
-  const lowered = LETTERED_ESCAPES.reduce(
-    (sql, code) => `replace(${sql}, '\\u00${code.toUpperCase()}', '\\u00${code}')`,
-    `replace(${array}, '\\\\', chr(1))`,
-  );
   const texts = key.filter(({ type }) => type.kind !== 'scalar' || /^(VARCHAR|ENUM|UNION|JSON)$/.test(type.name));
   const hasControl = `regexp_matches(concat(${texts.map(textSql).join(', ')}), '[\\x0b-\\x1f]')`;
   return `CASE WHEN ${key.map(({ sql }) => `${sql} IS NULL`).join(' OR ')} THEN 'null'
-    ${texts.length > 0 ? `WHEN ${hasControl} THEN to_json(replace(${lowered}, chr(1), '\\\\'))::VARCHAR` : ''}
+    ${texts.length > 0 ? `WHEN ${hasControl} THEN to_json(${withLowerCaseEscapes(array)})::VARCHAR` : ''}
     ELSE to_json(${array})::VARCHAR END`;
 }
 

@@ -106,10 +106,11 @@ export class Scanner {
     }, request.signal);
   }
 
-  async countRows(selection: Selection, atMost: number): Promise<number> {
+  async countRows(selection: Selection, atMost: number, signal?: AbortSignal): Promise<number> {
     const { from } = rowsOf(this.entryOf(selection), selection);
     const counts = await this.snapshot.read<number>(
       `SELECT to_json(count(*)) FROM (SELECT 1 FROM ${from} LIMIT ${atMost})`,
+      signal,
     );
     return sumOf(counts, (count) => count);
   }

@@ -33,7 +33,7 @@ function open(settings: Settings, context: SourceContext): PostgresSource {
     listRelations: (wantsSchema) => connections.transaction({}, (client) => listRelations(client, wantsSchema)),
     describeRelations: (relations) =>
       connections.transaction({ oneSnapshot: true }, (client) => describeRelations(client, types, relations)),
-    countRows: (selection, atMost) => countRows(connections, selection, atMost),
+    countRows: (selection, atMost, signal) => countRows(connections, selection, atMost, signal),
     readSourceToken: () => connections.transaction({}, readSourceToken),
     readRelationTokens: (requests, signal) => readRelationTokens(connections, types, requests, signal),
     readChecksumRecipe: async () => (recipe ??= await connections.transaction({}, readChecksumRecipe)),

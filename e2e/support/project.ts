@@ -19,8 +19,8 @@ export async function tempDir() {
 }
 
 /** Starts the built command. It is killed when the test ends. */
-export function start(args, { cwd, env = {}, prefix = [] }) {
-  const [command, ...rest] = [...prefix, process.execPath, BIN, ...args];
+export function start(args, { cwd, env = {}, prefix = [], bin = BIN }) {
+  const [command, ...rest] = [...prefix, process.execPath, bin, ...args];
   const child = spawn(command, rest, { cwd, env: { ...process.env, ...env } });
   const run = { child, stdout: '', stderr: '' };
   child.stdout.setEncoding('utf8').on('data', (text) => (run.stdout += text));

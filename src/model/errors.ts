@@ -77,7 +77,9 @@ export function asError(error: unknown): Error {
 }
 
 /** DuckDB gives the operating system's words, and no code. */
+const DISK_FULL = /No space left on device|Disk quota exceeded|File too large|max_temp_directory_size/i;
+
 export function isDiskFull(error: unknown): boolean {
   if (!(error instanceof Error)) return false;
-  return /No space left on device|Disk quota exceeded|File too large/i.test(error.message) || isDiskFull(error.cause);
+  return hasCode(error, 'ENOSPC', 'EDQUOT', 'EFBIG') || DISK_FULL.test(error.message) || isDiskFull(error.cause);
 }

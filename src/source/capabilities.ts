@@ -48,7 +48,7 @@ export interface BucketChecksum {
 /** Lets `max_rows` and `--dry-run` size a relation whose estimate is absent or doubtful. */
 export interface RowCounter {
   /** Stops counting at `atMost`. */
-  countRows(selection: Selection, atMost: number): Promise<number>;
+  countRows(selection: Selection, atMost: number, signal?: AbortSignal): Promise<number>;
 }
 
 /** Marks a source whose reads run on a warehouse that sleeps and bills. */

@@ -56,7 +56,7 @@ function neededRead(facts: Facts): Read | undefined {
   if (facts.mirrorRows !== facts.receiptRows) return readAll('mirror_lost_rows');
 
   const reconciles =
-    facts.reconcile || receipt.watermark === null || now - receipt.reconciledAt >= facts.reconcileEveryMs;
+    facts.reconcile || receipt.watermark === null || ageOf(receipt.reconciledAt, now) >= facts.reconcileEveryMs;
   const read = (reason: Reason, scan: ScanKind = reconciles ? 'reconciling' : 'incremental'): Read => {
     return { action: 'read', reason, scan, full: false };
   };
@@ -64,7 +64,7 @@ function neededRead(facts: Facts): Read | undefined {
   if (token === null) return read('no_token');
   if (token.value !== receipt.token?.value) return read('token_changed');
   if (reconciles && receipt.scan === 'incremental') return read('reconcile_owed');
-  if ((token.weak || receipt.token.weak) && now - receipt.at >= facts.recheckEveryMs)
+  if ((token.weak || receipt.token.weak) && ageOf(receipt.at, now) >= facts.recheckEveryMs)
     return read('recheck_due', 'reconciling');
   return undefined;
 }
@@ -76,9 +76,14 @@ function failureStands(
   if (failure.shape !== shape) return false;
   const current = token instanceof Error ? null : token;
   const isSameToken = current?.value === failure.token?.value;
-  const ageMs = now - failure.at;
+  const ageMs = ageOf(failure.at, now);
   if (failure.badData && current) return isSameToken && !(current.weak && ageMs >= recheckEveryMs);
   // Where a read is free, a change or a person asking is reason enough to try again.
   if (!costsCredits && !(scheduled && isSameToken)) return false;
   return ageMs < (RETRY_AFTER_MS[failure.attempts - 1] ?? LONGEST_RETRY_MS);
+}
+
+/** A record made while the clock was far ahead must not stay fresh until that day comes. */
+function ageOf(time: number, now: number): number {
+  return Math.abs(now - time);
 }

@@ -20,7 +20,7 @@ export interface Listing {
 }
 
 /** Lists the source's tables and applies the config to them. */
-export async function discover(target: Target, mirror: Map<string, MirroredType>): Promise<Listing> {
+export async function discover(target: Target, mirror: Map<string, MirroredType>, signal?: AbortSignal): Promise<Listing> {
   const { source, settings, catalog } = target;
   const choice = { schema: source.schema, rules: settings.tables, exclude: settings.exclude, catalog };
   const listing = await enumerate(
@@ -46,16 +46,17 @@ export async function discover(target: Target, mirror: Map<string, MirroredType>
       return { tables, problems, warnings, complete: errors.length === 0 };
     },
   );
-  for (const table of listing.tables) await settleSize(target, table, mirror.has(table.type));
+  for (const table of listing.tables) await settleSize(target, table, mirror.has(table.type), signal);
+  signal?.throwIfAborted();
   return listing;
 }
 
 /** An estimate is enough, unless there is none or it would keep the table from being read. */
-async function settleSize({ source, settings }: Target, table: Table, isMirrored: boolean): Promise<void> {
+async function settleSize({ source, settings }: Target, table: Table, isMirrored: boolean, signal?: AbortSignal): Promise<void> {
   const isDoubtful = table.rows === null ? !isMirrored : !table.named && table.rows > settings.max_rows;
   if (!isDoubtful || !can(source, 'countRows')) return;
   // If it cannot be counted it cannot be scanned, and the scan will say why.
-  const counted = await source.countRows(table.selection, settings.max_rows + 1).catch(() => null);
+  const counted = await source.countRows(table.selection, settings.max_rows + 1, signal).catch(() => null);
   if (counted !== null) table.rows = counted > settings.max_rows ? Math.max(counted, table.rows ?? 0) : counted;
 }
 
@@ -65,6 +66,7 @@ export async function discoverOrRecall(
   mirror: Map<string, MirroredType>,
   sourceToken: string | null,
   stored: string,
+  signal: AbortSignal,
 ): Promise<{ listing: Listing; toStore: string | undefined }> {
   const { source, settings, catalog } = target;
   const key = digest([
@@ -82,7 +84,7 @@ export async function discoverOrRecall(
     ![...mirror.values()].some(({ state }) => state?.receipt?.token?.external && state.verdict.outcome !== 'missing');
   if (isCacheable && stored.startsWith(key))
     return { listing: JSON.parse(stored.slice(key.length)) as Listing, toStore: undefined };
-  const listing = await discover(target, mirror);
+  const listing = await discover(target, mirror, signal);
   const text = isCacheable && listing.complete ? key + JSON.stringify(listing) : '';
   return { listing, toStore: text === stored ? undefined : text };
 }

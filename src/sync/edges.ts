@@ -94,10 +94,11 @@ export interface EdgeChanges {
 /** Brings the mirror's edge types in line with the wanted ones, given the node types as this publish leaves them. */
 export function changeEdges(
   { wanted, described }: WantedEdges,
-  nodes: Map<string, NodeDefinition>,
+  { nodes, loaded }: { nodes: Map<string, NodeDefinition>; loaded: Set<string> },
   mirror: Pick<BranchState, 'types' | 'liveRows'>,
   newTypeId: () => number,
 ): EdgeChanges {
+  const lostRows = new Set(mirror.types.filter(({ id, rows }) => (mirror.liveRows.get(id) ?? 0) !== rows).map(({ name }) => name));
   const changes: EdgeChanges = { records: [], removed: [], rebuilt: [], schemaChanges: [] };
   const note = (type: string, change: SchemaChange['change']) =>
     changes.schemaChanges.push({ kind: 'edge', type, change, boundary: false });
@@ -109,7 +110,7 @@ export function changeEdges(
     ),
   );
 
-  for (const { id, name, definition: old, rows } of mirror.types) {
+  for (const { id, name, definition: old } of mirror.types) {
     if (old?.kind !== 'edge') continue;
     const definition = ready.get(name)?.definition;
     ready.delete(name);
@@ -121,7 +122,9 @@ export function changeEdges(
     }
     if (definition && !isDeepStrictEqual(definition, old)) changes.records.push({ id, name, definition, state: null });
     const isRedefined = definition && !isDeepStrictEqual({ ...definition, origin: old.origin }, old);
-    if (!isRedefined && (mirror.liveRows.get(id) ?? 0) === rows) continue;
+    // Until their node is whole again, edges derived from it would lose rows too.
+    const isRestored = lostRows.has(old.from) ? loaded.has(old.from) : lostRows.has(name);
+    if (!isRedefined && !isRestored) continue;
     changes.rebuilt.push(id);
     note(name, isRedefined ? 'edge_redefined' : 'rows_restored');
   }

@@ -52,7 +52,7 @@ export async function planRun(
   const sourceToken = await readSourceToken(target);
   let found;
   try {
-    found = await discoverOrRecall(target, tables, sourceToken, storedListing);
+    found = await discoverOrRecall(target, tables, sourceToken, storedListing, request.signal);
   } catch (error) {
     if (!hasCode(error, 'source_busy')) throw error;
     const absentees = allBusy(target, tables, messageOf(error));

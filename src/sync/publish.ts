@@ -113,7 +113,8 @@ function publicationOf(state: BranchState, plan: Plan, request: RunRequest, at: 
     draft.removed.push(...[...tables.values()].filter((type) => !type.definition).map(({ id }) => id));
   if (!plan.edges) return draft;
 
-  const edges = changeEdges(plan.edges, nodes, state, plan.newTypeId);
+  const loaded = new Set(plan.steps.filter(({ course }) => course.action === 'loaded').map(({ table }) => table.type));
+  const edges = changeEdges(plan.edges, { nodes, loaded }, state, plan.newTypeId);
   draft.records.push(...edges.records);
   draft.removed.push(...edges.removed);
   draft.schemaChanges.push(...edges.schemaChanges);

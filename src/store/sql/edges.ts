@@ -1,5 +1,5 @@
 import { groupBy } from '../../model/collections.js';
-import { quoteText } from '../../model/sql.js';
+import { quoteText, withLowerCaseEscapes } from '../../model/sql.js';
 import type { Scope } from '../store.js';
 import type { CommitWriter } from './commit-writer.js';
 import { keepDelta, unionOf } from './delta.js';
@@ -50,7 +50,7 @@ function edgesOf(dialect: Dialect, edges: EdgeSource[], nodes: string): string[]
     const fields = parts.map((part) => `nullif(${dialect.field('node.image', `edge.${part}`)}, 'null') AS ${part}`);
     const texts = parts.map((part) => `CASE WHEN ${part} LIKE '"%' THEN ${part} ELSE ${jsonString(part)} END`);
     const joined = texts.join(` || ',' || `);
-    return `SELECT type, id, ${width === 1 ? joined : jsonString(`'[' || ${joined} || ']'`)} AS image,
+    return `SELECT type, id, ${width === 1 ? joined : jsonString(withLowerCaseEscapes(`'[' || ${joined} || ']'`))} AS image,
         CAST(NULL AS INTEGER) AS key_hash
       FROM (SELECT edge.type, node.id, ${fields.join()}
         FROM (${nodes}) node JOIN (VALUES ${definitions.join()}) edge (type, node, ${parts.join()}) ON edge.node = node.type

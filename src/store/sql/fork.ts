@@ -1,4 +1,5 @@
 import { headCommitId } from '../../model/commit-id.js';
+import { TiptoeError } from '../../model/errors.js';
 import type { SchemaChange } from '../../model/feed.js';
 import { KINDS } from '../../model/protocol.js';
 import type { Branch, Fork } from '../store.js';
@@ -14,7 +15,11 @@ export async function fork(tx: Transaction, dialect: Dialect, name: string, from
   const state = await selectState(tx, parent, true);
   const types = state.types
     .filter(({ definition }) => definition)
-    .map((type) => ({ ...type, state: null, rows: state.liveRows.get(type.id) ?? 0 }));
+    .map((type) => ({ ...type, state: null }));
+  const damaged = types.find(({ id, rows }) => rows !== (state.liveRows.get(id) ?? 0));
+  if (damaged) {
+    throw new TiptoeError('conflict', `Branch ${parent.name} has lost rows of ${damaged.name}`, { hint: 'Sync it before forking it.' });
+  }
 
   const writer = new CommitWriter(tx, dialect, branch);
   const added: SchemaChange[] = [];

@@ -1,0 +1,132 @@
+import { readFile, readdir, rename, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { openMirror } from '../support/mirror.js';
+import { DUCKDB_TARGET, createProject, tempDir } from '../support/project.js';
+
+/** Files past this many 512-byte blocks cannot be written, as on a disk that is full. */
+const withRoomFor = (blocks) => ({ prefix: ['sh', '-c', `ulimit -f ${blocks}; exec "$@"`, 'sh'] });
+
+async function synced(config = {}) {
+  const project = await createProject(config, 'create table t as select range id, 0 v from range(10)');
+  await project.json('sync');
+  const history = () => project.json('changes', 'poll', '--start', 'beginning');
+  const before = await history();
+  return {
+    ...project,
+    /** The sync fails with this one line, leaves no file behind and, once `mend` has run, the mirror as it was. */
+    async expectFailure(code, message, { options, mend } = {}) {
+      const TMPDIR = await tempDir();
+      const result = await project.start(['sync'], { env: { TMPDIR }, ...options }).exited;
+      expect(result.stderr.trimEnd().split('\n')).toEqual([expect.stringMatching(message)]);
+      expect([result.code, await project.leftovers(), await readdir(TMPDIR)]).toEqual([code, [], []]);
+      await mend?.();
+      expect(await history()).toEqual(before);
+    },
+  };
+}
+
+test('a bad config', async () => {
+  const project = await synced();
+  await project.configure({ tabels: [] });
+  await project.expectFailure(2, /tiptoe.yaml, line 6: unknown key tabels. Did you mean tables\?/, {
+    mend: () => project.configure({}),
+  });
+});
+
+test('a missing file, then a corrupt one, and status says so until it is back', async () => {
+  const project = await synced();
+  const path = join(project.dir, DUCKDB_TARGET.path);
+  await rename(path, `${path}.away`);
+  await project.expectFailure(1, /source.duckdb does not exist. Build it/);
+  await writeFile(path, (await readFile(`${path}.away`)).fill(7, 4096));
+  await project.expectFailure(1, /Cannot open .*source.duckdb.*restore or rebuild/);
+  expect(await project.run('status')).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('The last sync failed: Cannot open'),
+  });
+  await rename(`${path}.away`, path);
+  expect((await project.json('sync')).commit).toBeNull();
+  expect((await project.run('status')).code).toBe(0);
+});
+
+test('an unknown column, and a repeated key', async () => {
+  const project = await synced({ tables: [{ table: 't', key: 'id' }] });
+  await project.sql('insert into t values (3, 1)');
+  await project.expectFailure(1, /The key \(id\) of t is repeated: "3"/);
+  await project.configure({ tables: [{ table: 't', key: 'idd' }] });
+  await project.expectFailure(1, /t has no column idd. The nearest is id/);
+  const { code, stdout } = await project.run('sync', '--json');
+  expect([code, JSON.parse(stdout).tables[0].outcome]).toEqual([1, 'failed']);
+});
+
+test('a full disk, whether the copy, the spool or the store meets it, and then recovery', async () => {
+  const project = await synced();
+  await project.sql(`create view wide as select range id, repeat('x', 1000) v from range(20000)`);
+  await project.expectFailure(1, /no space for a private copy.*Free some space/, { options: withRoomFor(200) });
+  await project.expectFailure(1, /Free some (disk )?space/i, { options: withRoomFor(16_000) });
+  // Each of these spools fits, and what the store makes of them all does not.
+  const views = Array.from(
+    { length: 30 },
+    (_, i) => `create view v${i} as select md5((range + ${i}00000)::text) v from range(12000)`,
+  );
+  await project.sql(`drop view wide; ${views.join(';')}`);
+  await project.expectFailure(1, /The disk that holds .*\.tiptoe is full. The mirror is as it was/, {
+    options: withRoomFor(8000),
+  });
+  expect((await project.json('sync')).commit).not.toBeNull();
+});
+
+test('a read that fails midway deletes nothing', async () => {
+  const mirror = await openMirror(
+    'create table src as select range::text s from range(300000); create view t as select s::int id from src',
+    { tables: ['t'] },
+  );
+  await mirror.location.sync();
+  await mirror.sql("update src set s = 'x' where s = '290000'");
+  expect(await mirror.location.sync()).toMatchObject({
+    commit: null,
+    tables: [{ outcome: 'failed', error: expect.stringMatching(/Could not convert/) }],
+  });
+  expect((await mirror.location.snapshot()).types[0].count).toBe(300_000);
+});
+
+test('a row is refused past the limit by name, and one just under it arrives whole', async () => {
+  const mirror = await openMirror(
+    "create view big as select repeat('x', 33 * 1024 * 1024) v; create view t as select 1 id, repeat('x', 31 * 1024 * 1024) v",
+    { tables: ['big', { table: 't', key: 'id' }] },
+  );
+  expect((await mirror.sync()).tables).toMatchObject([
+    { error: expect.stringMatching(/over the limit of 32 MiB/) },
+    { inserted: 1 },
+  ]);
+  expect(mirror.rows()[1].v).toHaveLength(31 * 2 ** 20);
+});
+
+test('Ctrl-C stops a sync and leaves nothing', async () => {
+  const project = await createProject(
+    { tables: ['t'] },
+    "create view t as select md5(range::text) v from range(100000000000) where v = ''",
+  );
+  const sync = project.start(['sync']);
+  await expect.poll(project.leftovers).not.toEqual([]);
+  expect(await sync.stop('SIGINT')).toMatchObject({ code: 1, stderr: 'tiptoe: Interrupted.\n' });
+  expect(await project.leftovers()).toEqual([]);
+});
+
+test('a million wide rows sync within a small heap while the daemon keeps answering', async () => {
+  const project = await createProject(
+    { sync: { every: 'off' }, tables: [{ table: 't', key: 'id' }] },
+    'create table t as select range id, repeat(md5(range::text), 16) v from range(1000000)',
+  );
+  const { url } = await project.serve([], { env: { NODE_OPTIONS: '--max-old-space-size=128' } });
+  for (const inserted of [1_000_000, 0]) {
+    let report;
+    const syncing = project.json('sync', '--force').then((result) => (report = result));
+    while (!report) {
+      expect((await fetch(`${url}/graphs/shop/changes`)).status).toBe(200);
+      await Promise.race([syncing, new Promise((resolve) => setTimeout(resolve, 200))]);
+    }
+    expect(report.tables).toMatchObject([{ rows_read: 1_000_000, inserted, updated: 0 }]);
+  }
+});

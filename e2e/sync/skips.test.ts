@@ -1,0 +1,195 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { cp, mkdir, readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, onTestFinished, test } from 'vitest';
+import { DUCKDB_TARGET, createProject, outcomes } from '../support/project.js';
+
+const TABLES = `create table a (id int primary key, v text, ts timestamp); create table b (id int primary key);
+  insert into a values (1, 'x', '2024-01-01'), (2, 'y', '2024-06-01'); insert into b values (1), (2), (3)`;
+const SKIPPED = 'skipped token_unchanged';
+const JSON_ADAPTER = new URL('../../fixtures/json-adapter.js', import.meta.url);
+
+/** Another process, which runs a script with `open()` for the project's file. */
+function owner(project, script) {
+  const prelude = `import { DuckDBInstance } from '@duckdb/node-api';
+    const open = async () => { const db = await DuckDBInstance.create(process.argv[1]); return [db, await db.connect()]; };`;
+  const child = spawn(
+    process.execPath,
+    ['--input-type=module', '-e', prelude + script, join(project.dir, DUCKDB_TARGET.path)],
+    { stdio: ['pipe', 'pipe', 'inherit'] },
+  );
+  onTestFinished(() => child.kill());
+  const lines = createInterface(child.stdout)[Symbol.asyncIterator]();
+  return { line: async () => (await lines.next()).value, end: () => (child.stdin.end(), once(child, 'close')) };
+}
+
+test('nothing is read while tokens stand, and only the changed table after a write', async () => {
+  const project = await createProject({}, TABLES);
+  expect(outcomes(await project.json('sync'))).toEqual({ a: 'read first_read', b: 'read first_read' });
+  const idle = await project.json('sync');
+  const untouched = {
+    outcome: 'skipped',
+    reason: 'token_unchanged',
+    scan: null,
+    rows_read: 0,
+    inserted: 0,
+    updated: 0,
+    deleted: 0,
+    error: null,
+  };
+  expect(idle).toMatchObject({ graph: 'shop', branch: 'main', commit: null, warehouse: null });
+  expect(idle.tables).toEqual([
+    { type: 'a', ...untouched },
+    { type: 'b', ...untouched },
+  ]);
+
+  await project.sql('delete from b where id = 2');
+  const changed = await project.json('sync');
+  expect(outcomes(changed)).toEqual({ a: SKIPPED, b: 'read token_changed' });
+  expect(changed.tables[1]).toMatchObject({ scan: 'reconciling', rows_read: 2, deleted: 1 });
+  expect(await project.json('sync', '--force')).toMatchObject({
+    commit: null,
+    tables: [{ reason: 'forced', rows_read: 2 }, { reason: 'forced' }],
+  });
+});
+
+test('an idle sync does not so much as copy the file, and a rebuild with the same content emits nothing', async () => {
+  const project = await createProject({}, TABLES);
+  // A file's token counts only once its timestamps are too old to hide a write.
+  await sleep(2100);
+  await project.json('sync');
+  const location = await project.open();
+  await writeFile(join(project.dir, '.tiptoe', 'tmp'), 'in the way of any copy or spool');
+  expect(outcomes(await location.sync())).toEqual({ a: SKIPPED, b: SKIPPED });
+  await location.close();
+
+  await project.sql(`create table c (ts timestamp, v text, id int primary key);
+    insert into c select ts, v, id from a order by id desc; drop table a; alter table c rename to a`);
+  expect(await project.json('sync')).toMatchObject({
+    commit: null,
+    tables: [{ outcome: 'skipped' }, { outcome: 'skipped' }],
+  });
+});
+
+test('a table is read in full again when the mirror lost even one row', async () => {
+  const project = await createProject({ tables: ['b', { table: 'a', cursor: 'ts' }] }, TABLES);
+  await project.json('sync');
+  const { cursor } = await project.json('changes', 'poll');
+  await project.sql(`delete from versions where image like '%"x"%'`, '.tiptoe/store.duckdb');
+  expect((await project.run('verify')).code).toBe(1);
+  const repair = await project.json('sync');
+  expect(outcomes(repair)).toEqual({ a: 'read mirror_lost_rows', b: SKIPPED });
+  expect(repair.tables[0]).toMatchObject({ scan: 'reconciling', rows_read: 2, inserted: 1 });
+  const { blocks } = await project.json('changes', 'poll', '--cursor', cursor);
+  expect(blocks).toMatchObject([
+    { changes: [{ op: 'insert', id: '1' }], schema_changes: [{ type: 'a', change: 'rows_restored' }] },
+  ]);
+  expect((await project.run('verify')).code).toBe(0);
+});
+
+test("a reconciling scan does not skip on an incremental read's token", async () => {
+  const project = await createProject({ tables: [{ table: 'a', cursor: 'ts' }] }, TABLES);
+  const sync = async (...flags) => (await project.json('sync', ...flags)).tables[0];
+  await sync();
+  await project.sql('delete from a where id = 1');
+  expect(await sync()).toMatchObject({ reason: 'token_changed', scan: 'incremental', rows_read: 1, deleted: 0 });
+  expect(await sync()).toMatchObject({ outcome: 'skipped' });
+  expect(await sync('--reconcile')).toMatchObject({ reason: 'reconcile_owed', scan: 'reconciling', deleted: 1 });
+  expect(await sync('--reconcile')).toMatchObject({ outcome: 'skipped' });
+});
+
+async function jsonProject(adapter) {
+  const project = await createProject({
+    targets: { main: { adapter, folder: 'data' } },
+    tables: [{ table: '*', key: 'id' }],
+  });
+  await cp(JSON_ADAPTER, join(project.dir, 'json.mjs'));
+  await mkdir(join(project.dir, 'data'));
+  return {
+    ...project,
+    write: (name, rows) => writeFile(join(project.dir, 'data', `${name}.json`), JSON.stringify(rows)),
+  };
+}
+
+test('an adapter with neither capability, loaded by path, is read every time and syncs correctly', async () => {
+  const project = await jsonProject('./json.mjs');
+  await project.write('t', [
+    { id: 1, v: 'a' },
+    { id: 2, v: 'b' },
+  ]);
+  expect((await project.json('sync')).tables).toMatchObject([{ reason: 'first_read', inserted: 2 }]);
+  expect(await project.json('sync')).toMatchObject({ commit: null, tables: [{ reason: 'no_token', rows_read: 2 }] });
+  await project.write('t', [
+    { id: 2, v: 'B' },
+    { id: 3, v: 'c' },
+  ]);
+  expect((await project.json('sync')).tables).toMatchObject([{ inserted: 1, updated: 1, deleted: 1 }]);
+});
+
+test('a token error reads that table, and a failure of the whole call reads all', async () => {
+  const project = await jsonProject('./tokens.mjs');
+  await writeFile(
+    join(project.dir, 'tokens.mjs'),
+    `import json from './json.mjs';
+     const tokenOf = ({ relation }) => (relation.name === process.env.BROKEN ? new Error('no token today') : { value: '1' });
+     const readRelationTokens = async (all) => (process.env.BROKEN === '*' ? Promise.reject(new Error('down')) : all.map(tokenOf));
+     export default { open: (...given) => ({ ...json.open(...given), readRelationTokens }) };`,
+  );
+  for (const name of ['t', 'u']) await project.write(name, [{ id: 1 }]);
+  const sync = async (BROKEN) =>
+    outcomes(JSON.parse((await project.start(['sync', '--json'], { env: { BROKEN } }).exited).stdout));
+  await sync('');
+  expect(await sync('t')).toEqual({ t: 'read token_error', u: SKIPPED });
+  expect(await sync('*')).toEqual({ t: 'read token_error', u: 'read token_error' });
+});
+
+test('a writer that opens the file again and again during syncs never fails, and the file is never written by a sync', async () => {
+  const project = await createProject({}, TABLES);
+  const writer = owner(
+    project,
+    `let writing = true, id = 10;
+     process.stdin.resume().on('end', () => (writing = false));
+     for (; writing; id++) {
+       const [db, connection] = await open();
+       await connection.run('insert into b values (' + id + ')');
+       connection.closeSync(); db.closeSync();
+       if (id === 10) console.log('writing');
+       await new Promise((resolve) => setTimeout(resolve, 40));
+     }
+     console.log(id - 10);`,
+  );
+  await writer.line();
+  for (let i = 0; i < 5; i++) expect((await project.run('sync')).code).toBe(0);
+  expect(await writer.end()).toEqual([0, null]);
+  const written = Number(await writer.line());
+  const bytes = await readFile(join(project.dir, DUCKDB_TARGET.path));
+  await project.json('sync');
+  expect((await project.json('verify')).tables).toMatchObject([
+    { outcome: 'equal' },
+    { outcome: 'equal', rows: 3 + written },
+  ]);
+  expect(bytes.equals(await readFile(join(project.dir, DUCKDB_TARGET.path)))).toBe(true);
+  expect(await project.leftovers()).toEqual([]);
+});
+
+test('a file that its owner holds open is mirrored as committed, or with read: direct deferred', async () => {
+  const project = await createProject({
+    targets: { main: DUCKDB_TARGET, direct: { ...DUCKDB_TARGET, read: 'direct' } },
+  });
+  const holder = owner(
+    project,
+    `const [db, connection] = await open();
+     await connection.run('create table t as select 1 id; begin; insert into t values (2)');
+     console.log('open');
+     process.stdin.resume().on('end', () => { connection.closeSync(); db.closeSync(); });`,
+  );
+  await holder.line();
+  expect((await project.json('sync')).tables).toMatchObject([{ type: 't', inserted: 1 }]);
+  expect(outcomes(await project.json('sync', '--target', 'direct'))).toEqual({ '*': 'deferred source_busy' });
+  await holder.end();
+  expect(outcomes(await project.json('sync', '--target', 'direct'))).toEqual({ t: 'read first_read' });
+  expect((await project.json('status', '--target', 'direct')).targets[0].tables).toMatchObject([{ type: 't' }]);
+});

@@ -79,7 +79,7 @@ test('a table that could not be checked stands apart, with its error, and so do 
   await project.sql('INSERT INTO events VALUES (1)');
   const { error } = (await daemon.sync()).tables.find(({ type }) => type === 'events');
   const page = await visit(daemon.url);
-  await expectText(group(page, 'Could not check'), error);
+  await expectText(group(page, 'Could not check'), error.replaceAll('`', ''));
   expect(await group(page, 'Checked, unchanged').locator('bdi').allTextContents()).toEqual(['customers', 'orders']);
 
   await rm(join(project.dir, DUCKDB_TARGET.path));
@@ -208,9 +208,9 @@ describe('on the Snowflake stand-in', () => {
     const setHidden = (hidden) =>
       page.evaluate(`Object.defineProperty(document, 'hidden', { value: ${hidden}, configurable: true });
         document.dispatchEvent(new Event('visibilitychange'))`);
-    const waitEnded = page.waitForEvent('requestfailed');
     await setHidden(true);
-    await waitEnded;
+    // Preact runs effects after the next frame.
+    await page.clock.runFor(1000);
     const askedBefore = page.asked.length;
     standIn.advance(3_600_000);
     await page.clock.runFor(600_000);

@@ -1,7 +1,7 @@
 import { line, plural, someOf } from '../words.js';
 import type { Graph, Type } from './select.js';
 
-const EDGES_SHOWN = 20;
+const EDGES_SHOWN = 12;
 const COLUMNS_SHOWN = 30;
 
 export function TypeDetails({ graph, type }: { graph: Graph; type: Type }) {

@@ -22,9 +22,7 @@ export function WakeDialog({ plan, onAnswer }: { plan: SyncReport; onAnswer: (ma
       </span>
       <h2 id="wake-title">This sync would wake {plan.warehouse?.name}</h2>
       <div id="wake-reads">
-        <p class="muted">
-          It is asleep, and waking it spends credits. The sync would read {plural(reads.length, 'table')}:
-        </p>
+        <p class="muted">Waking it spends credits. The sync would read {plural(reads.length, 'table')}:</p>
         <ul>
           {reads.slice(0, TABLES_SHOWN).map(({ type, reason, estimated_rows: rows }) => (
             <li key={type}>

@@ -358,6 +358,10 @@ describe('faults', () => {
     await fleet.put('hold');
     const asked = answerOf(daemon, '/graphs/shop/sync', {});
     await expect.poll(fleet.store.jobStates).toContainEqual(expect.stringContaining('request'));
+    // So that every kind of connection is open when the server goes.
+    const renewals =
+      "select from pg_stat_activity where query like '%SET locked_until_ms%' and pid <> pg_backend_pid()";
+    await expect.poll(() => fleet.store.query(renewals)).not.toHaveLength(0);
     await cluster.stop();
     expect(await asked).toMatchObject({ status: 503, code: 'unavailable' });
     // Past its grace it would have ended itself with a signal.

@@ -113,7 +113,7 @@ export class Queues {
   }
 
   work({ name }: TargetQueue, handler: Handler): void {
-    const locks = new PostgresQueueBackend(this.lockConnection, name, OPTIONS);
+    const locks = new PostgresQueueBackend(this.lockConnection, name, OPTIONS).on('error', this.complain);
     this.workers.push(new TargetWorker(name, handler, this.backend, locks).on('error', this.complain));
   }
 

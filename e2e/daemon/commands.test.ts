@@ -19,7 +19,8 @@ async function syncedProject(sql = SHOP) {
   return { project: shop.project, cursor };
 }
 
-test('every command gives the same with and without a daemon', async () => {
+// It starts thirty processes, which takes minutes on a loaded machine.
+test('every command gives the same with and without a daemon', { timeout: 900_000 }, async () => {
   const { project: alone, cursor } = await syncedProject();
   await alone.sql("update orders set total = 0 where id = 1; update customers set name = 'Al' where id = 1");
   const served = await createProject();

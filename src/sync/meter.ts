@@ -51,7 +51,9 @@ export class Meter {
     if (!before || !can(source, 'readWarehouseState')) return scans();
     let claimed = this.claim(before);
     await claimed;
-    const renewal = setInterval(() => (claimed = claimed.then(() => this.claim(before))), CLAIM_MS / 2);
+    const renewal = setInterval(() => {
+      claimed = claimed.then(() => this.claim(before));
+    }, CLAIM_MS / 2);
     try {
       await scans();
     } finally {

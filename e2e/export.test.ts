@@ -1,0 +1,292 @@
+import { existsSync } from 'node:fs';
+import { mkdir, readFile, readdir, rm, symlink, utimes, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { exportMirror } from '../src/inspect/export.js';
+import { quoteName, quoteText } from '../src/model/sql.js';
+import { runSql } from './support/duckdb.js';
+import { createDatabase } from './support/postgres.js';
+import { DUCKDB_TARGET, createProject } from './support/project.js';
+import { snowflakeProject } from './support/snowflake/project.js';
+
+const ONE_ROW = 'create table t (id int primary key); insert into t values (1)';
+const query = (sql) => runSql(':memory:', `set TimeZone = 'UTC'; ${sql}`);
+
+/** Syncs, and gives an export that runs in this process. */
+async function synced(project) {
+  const location = await project.open();
+  expect((await location.sync()).ok).toBe(true);
+  const withBaseline = (save) => save(location.baseline({ describe: true }));
+  const exportTo = (out, more) =>
+    exportMirror({
+      out: join(project.dir, out),
+      untouchable: [],
+      withBaseline,
+      signal: new AbortController().signal,
+      ...more,
+    });
+  return { ...project, location, exportTo };
+}
+
+/** A table of a database or a Parquet file: for each column, its type and its values as sorted text. */
+async function contents(path, table) {
+  const isDatabase = path.endsWith('.duckdb');
+  const open = isDatabase ? `attach ${quoteText(path)} as db (read_only);` : '';
+  const from = isDatabase ? `db.main.${quoteName(table)}` : `read_parquet(${quoteText(join(path, table))})`;
+  const types = await query(`${open} select column_name, column_type from (describe from ${from})`);
+  const lists = types.map(([name]) => `list_sort(coalesce(list(${quoteName(name)}::varchar), []))`);
+  const [values] = await query(`${open} select ${lists} from ${from}`);
+  return Object.fromEntries(types.map(([name, type], i) => [name, { type, values: values[i] }]));
+}
+
+describe('every DuckDB type', () => {
+  async function exported(out, table) {
+    const project = await synced(await createProject({}, 'create table t as from test_all_types()'));
+    const result = await project.exportTo(out);
+    const [source, copy] = [
+      await contents(join(project.dir, DUCKDB_TARGET.path), 't'),
+      await contents(result.out, table),
+    ];
+    const differing = (part) =>
+      Object.keys(source).filter((name) => String(source[name][part]) !== String(copy[name][part]));
+    expect(Object.keys(copy)).toEqual(Object.keys(source));
+    return {
+      changed: differing('values'),
+      retyped: Object.fromEntries(differing('type').map((name) => [name, copy[name].type])),
+      ...result,
+    };
+  }
+
+  test('keeps its values and, but for a union, its type in a database', async () => {
+    const { changed, retyped, warnings } = await exported('out.duckdb', 't');
+    expect([changed, retyped, warnings]).toEqual([[], { union: 'VARCHAR' }, []]);
+  });
+
+  test('keeps its values in Parquet, as text where Parquet has no type that holds them', async () => {
+    const { changed, retyped, warnings } = await exported('out', 't.parquet');
+    // Parquet has a tuple's fields named.
+    expect([changed, retyped.tuple]).toEqual([['tuple'], 'STRUCT(element1 INTEGER, element2 VARCHAR)']);
+    const warned = warnings.map((warning) => /^t\.(\w+)/.exec(warning)[1]);
+    expect(warned.map((name) => `${name} ${retyped[name]}`).sort()).toEqual([
+      'hugeint VARCHAR',
+      'interval VARCHAR',
+      'time_tz VARCHAR',
+      'uhugeint VARCHAR',
+    ]);
+  });
+});
+
+test('Parquet keeps big integers, intervals and zoned times typed when they fit, and never rounds them', async () => {
+  const project = await synced(
+    await createProject(
+      {},
+      `create table t as select 9007199254740993::hugeint as big, {'HUGEINT': [9007199254740993::uhugeint]} as deep,
+        interval '1 month 2 days 3.004 seconds' as whole, interval '1 microsecond' as fine, interval '2000 hours' as long,
+        timetz '01:02:03+00' as utc, timetz '01:02:03+00:30' as zoned`,
+    ),
+  );
+  const { out, warnings } = await project.exportTo('out');
+  expect(await contents(out, 't.parquet')).toEqual({
+    big: { type: 'DECIMAL(38,0)', values: ['9007199254740993'] },
+    deep: { type: 'STRUCT(HUGEINT DECIMAL(38,0)[])', values: ["{'HUGEINT': [9007199254740993]}"] },
+    whole: { type: 'INTERVAL', values: ['1 month 2 days 00:00:03.004'] },
+    fine: { type: 'VARCHAR', values: ['00:00:00.000001'] },
+    long: { type: 'VARCHAR', values: ['2000:00:00'] },
+    utc: { type: 'TIME WITH TIME ZONE', values: ['01:02:03+00'] },
+    zoned: { type: 'VARCHAR', values: ['01:02:03+00:30'] },
+  });
+  expect(warnings).toHaveLength(3);
+});
+
+test("Snowflake's types are kept, and so is a timestamp in the year 9999", async () => {
+  const columns = {
+    SMALL: ['number(9,0)', '7', 'INTEGER', '7'],
+    BIG: ['int', '9007199254740993', 'DECIMAL(38,0)', '9007199254740993'],
+    PRICE: ['number(10,2)', '12.5', 'DECIMAL(10,2)', '12.50'],
+    F: ['float', "'NaN'", 'DOUBLE', 'nan'],
+    B: ['boolean', 'true', 'BOOLEAN', 'true'],
+    S: ['text', "'NULL'", 'VARCHAR', 'NULL'],
+    BIN: ['binary', "to_binary('CAFE')", 'BLOB', '\\xCA\\xFE'],
+    V: ['variant', `parse_json('{"n":9007199254740993}')`, 'JSON', '{"n":9007199254740993}'],
+    D: ['date', "'9999-12-31'", 'DATE', '9999-12-31'],
+    T: ['time', "'23:59:59.123456789'", 'TIME_NS', '23:59:59.123456789'],
+    NANOS: ['timestamp_ntz(9)', "'2024-03-10 02:30:00.000000001'", 'TIMESTAMP_NS', '2024-03-10 02:30:00.000000001'],
+    ZONED: ['timestamp_tz', "'2024-03-10 02:30:00 +02:00'", 'TIMESTAMPTZ_NS', '2024-03-10 00:30:00+00'],
+    NEVER: ['timestamp_ntz', "'9999-12-31 23:59:59.999999'", 'TIMESTAMP', '9999-12-31 23:59:59.999999'],
+    NEVER_Z: ['timestamp_tz', "'9999-12-31 00:00:00 +00:00'", 'TIMESTAMP WITH TIME ZONE', '9999-12-31 00:00:00+00'],
+  };
+  const entries = Object.entries(columns);
+  const project = await synced(
+    await snowflakeProject(`create table t (${entries.map(([name, [type]]) => `${name} ${type}`)});
+      insert into t select ${entries.map(([, [, literal]]) => literal)}`),
+  );
+  const expected = Object.fromEntries(entries.map(([name, [, , type, value]]) => [name, { type, values: [value] }]));
+  expect(await contents((await project.exportTo('out.duckdb')).out, 'T')).toEqual(expected);
+  expect(await contents((await project.exportTo('out')).out, 'T.parquet')).toEqual(expected);
+});
+
+test('a timestamp with both nanoseconds and the year 9999 becomes text, since no type holds it', async () => {
+  const { dir } = await createProject();
+  const columns = [{ name: 'ts', type: 'TIMESTAMP_NTZ(9)', export_type: 'TIMESTAMP_NS' }];
+  const ts = '9999-12-31T23:59:59.999999999';
+  const lines = [
+    { snapshot: { types: [{ name: 't', kind: 'node', count: 1, columns }] } },
+    { type: 't', id: '1', data: { ts } },
+  ];
+  const withBaseline = (save) => save(lines.map((line) => `${JSON.stringify(line)}\n`));
+  const { out, warnings } = await exportMirror({
+    out: join(dir, 'out.duckdb'),
+    untouchable: [],
+    withBaseline,
+    signal: new AbortController().signal,
+  });
+  expect(await contents(out, 't')).toEqual({ ts: { type: 'VARCHAR', values: [ts] } });
+  expect(warnings).toEqual([expect.stringMatching(/^t\.ts has values/)]);
+});
+
+test('from Postgres, names that differ only in case all arrive, and so does a numeric NaN', async () => {
+  const database = await createDatabase();
+  onTestFinished(database.drop);
+  await database.exec(`create table "T" as select 1 as a, 2 as "A"; create table t as select 'NaN'::numeric(5,2) as n, 1.5::numeric(5,2) as m;
+    create table t_2 as select 3 as c`);
+  const project = await synced(
+    await createProject({ targets: { main: { adapter: 'postgres', url: database.readerUrl } } }),
+  );
+  const { out, tables, warnings } = await project.exportTo('out.duckdb');
+  expect(tables.map(({ type, name }) => `${type} as ${name}`)).toEqual(['T as T', 't as t_3', 't_2 as t_2']);
+  expect(Object.values(await contents(out, 'T')).map(({ values }) => values)).toEqual([['1'], ['2']]);
+  expect(await contents(out, 't_3')).toEqual({
+    n: { type: 'VARCHAR', values: ['NaN'] },
+    m: { type: 'DECIMAL(5,2)', values: ['1.50'] },
+  });
+  expect(warnings).toHaveLength(2);
+});
+
+test.each(['out [1].duckdb', "it's [1]/out"])(
+  'odd names and ids, edges and empty tables arrive in %s',
+  async (path) => {
+    const names = ['../up', 'a/b', `q"'`, ',"id":', 'lines', 'é😀', 'x'.repeat(300)];
+    const ids = ['","data":', '",', ',', '\\', 'é😀\u0301\t\r\n', ''];
+    const values = ids.map((id) => `(${quoteText(id)}, ${quoteText(id)})`);
+    const odd = names.map(
+      (name) =>
+        `create table ${quoteName(name)} (id text primary key, v text); insert into ${quoteName(name)} values ${values};`,
+    );
+    const project = await synced(
+      await createProject(
+        {},
+        `${odd.join('')} create table empty (id bigint primary key, line text references lines (id));
+       create table child (id int primary key, line text references lines (id)); insert into child values (1, '","data":'), (2, null)`,
+      ),
+    );
+    const { out, tables } = await project.exportTo(path);
+    const of = (type) => contents(out, tables.find((table) => table.type === type).name);
+    const texts = (sorted) => ({ type: 'VARCHAR', values: sorted });
+    const oddTypes = tables.filter(({ type }) => !/^(child|empty)/.test(type));
+    expect(oddTypes).toHaveLength(names.length);
+    for (const { type } of oddTypes)
+      expect(await of(type)).toEqual({ id: texts(ids.toSorted()), v: texts(ids.toSorted()) });
+    expect(await of('empty')).toEqual({ id: { type: 'BIGINT', values: [] }, line: texts([]) });
+    expect(await of('empty_line')).toEqual({ from: texts([]), to: texts([]) });
+    expect(await of('child_line')).toEqual({ from: texts(['1']), to: texts(['","data":']) });
+    if (!path.endsWith('.duckdb')) expect(await readdir(out)).toHaveLength(tables.length);
+  },
+);
+
+describe('exporting again to the same place', () => {
+  test.each([
+    ['out.duckdb', 't'],
+    ['out', 't.parquet'],
+  ])('replaces %s, unless the new export fails', async (path, table) => {
+    const project = await synced(await createProject({}, `${ONE_ROW}; create table old as select 1`));
+    const { out } = await project.exportTo(path);
+    const before = await readdir(project.dir);
+    await project.sql('insert into t values (2); drop table old');
+    await project.location.sync();
+    await project.location.sync({ prune: true, tables: ['old'] });
+    async function* cutShort() {
+      for await (const lines of project.location.baseline({ describe: true }))
+        if (lines.startsWith('{"snap')) yield lines;
+    }
+    await expect(project.exportTo(path, { withBaseline: (save) => save(cutShort()) })).rejects.toThrow(
+      '0 of its 2 rows',
+    );
+    await expect(project.exportTo(path, { signal: AbortSignal.abort(new Error('stopped')) })).rejects.toThrow(
+      'stopped',
+    );
+    expect((await contents(out, table)).id.values).toEqual(['1']);
+
+    const abandoned = join(project.dir, `.${path}.tiptoe-export-work-killed`);
+    await mkdir(abandoned);
+    await utimes(abandoned, 0, 0);
+    await project.exportTo(path);
+    expect((await contents(out, table)).id.values).toEqual(['1', '2']);
+    expect([existsSync(join(out, 'old.parquet')), await readdir(project.dir)]).toEqual([false, before]);
+  });
+
+  test('replaces a database that was only queried, and not one that was written to', async () => {
+    const project = await synced(await createProject({}, ONE_ROW));
+    const { out } = await project.exportTo('out.duckdb');
+    await runSql(out, 'from t');
+    await project.exportTo('out.duckdb');
+    await runSql(out, 'create table mine as select 1 as kept');
+    await expect(project.exportTo('out.duckdb')).rejects.toThrow('has changed since it was exported');
+    expect(await runSql(out, 'from mine')).toEqual([[1]]);
+  });
+
+  test('leaves alone whatever an export did not write', async () => {
+    const project = await synced(await createProject({}, ONE_ROW));
+    await mkdir(join(project.dir, 'out'));
+    await project.exportTo('out');
+    await mkdir(join(project.dir, 'theirs'));
+    const files = ['out/notes.txt', 'theirs/t.parquet', 'theirs.duckdb', 'notes.txt', 'open.duckdb.wal'];
+    for (const file of files) await writeFile(join(project.dir, file), 'mine');
+    for (const out of ['out', 'theirs', 'theirs.duckdb', 'notes.txt', 'notes.txt/out', 'open.duckdb', '.']) {
+      await expect(project.exportTo(out), out).rejects.toMatchObject({ code: 'bad_config' });
+    }
+    for (const file of files) expect(await readFile(join(project.dir, file), 'utf8')).toBe('mine');
+  });
+
+  test('the command never writes over a source or into the store', async () => {
+    const project = await createProject({}, ONE_ROW);
+    await project.json('sync');
+    await project.json('export', '--out', 'copy.duckdb');
+    await project.configure({ targets: { main: DUCKDB_TARGET, copy: { adapter: 'duckdb', path: 'copy.duckdb' } } });
+    await symlink('.tiptoe', join(project.dir, 'link'));
+    await rm(join(project.dir, DUCKDB_TARGET.path));
+    for (const out of [DUCKDB_TARGET.path, 'copy.duckdb', 'link/new']) {
+      expect(await project.run('export', '--out', out)).toMatchObject({
+        code: 2,
+        stderr: expect.stringContaining('a source or the store'),
+      });
+    }
+  });
+});
+
+test('while a daemon syncs, each export is of one commit', async () => {
+  const project = await createProject(
+    { sync: { every: 'off' } },
+    'create table a as select range as id, 0 as round from range(20000); create table b as from a',
+  );
+  const daemon = await project.serve();
+  const rounds = new Map();
+  const advance = async () => {
+    await project.sql('begin; update a set round = round + 1; update b set round = round + 1; commit');
+    const answer = await fetch(`${daemon.url}/graphs/shop/sync`, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json' },
+      body: '{}',
+    });
+    rounds.set((await answer.json()).commit, rounds.size + 1);
+  };
+  await advance();
+  for (let i = 0; i < 2; i++) {
+    const state = { isDone: false };
+    const exporting = project.json('export', '--out', 'out.duckdb').finally(() => (state.isDone = true));
+    while (!state.isDone) await advance();
+    const { out, commit } = await exporting;
+    expect(await runSql(out, 'select round, count(*)::int from (from a union all from b) group by 1')).toEqual([
+      [rounds.get(commit), 40000],
+    ]);
+  }
+});

@@ -139,9 +139,9 @@ test('from init on, the password is in no output, log, config or file of the sto
   const files = entries.filter((entry) => entry.isFile()).map(({ parentPath, name }) => join(parentPath, name));
   expect(files.length).toBeGreaterThan(1);
   const texts = await Promise.all(files.map((file) => readFile(file, 'latin1')));
-  expect([JSON.stringify([init, refused, failed, status]), ...texts].some((text) => text.includes(PASSWORD))).toBe(
-    false,
-  );
+  const outputs = [init, refused, failed, status].flatMap(({ stdout, stderr }) => [stdout, stderr]);
+  const lines = [...outputs, ...texts].flatMap((text) => text.split('\n'));
+  expect(lines.filter((line) => line.includes(PASSWORD)).map((line) => line.slice(0, 300))).toEqual([]);
 });
 
 test('the demo runs, and says that it is on the stand-in', async () => {

@@ -2,7 +2,7 @@ import type { Column, ConnectionOptions, RowStatement, StatementOption } from 's
 import { hasCode } from '../../src/model/errors.js';
 import { quoteName } from '../../src/model/sql.js';
 import type { SourceContext } from '../../src/source/adapter.js';
-import { explain } from './failures.js';
+import { explain, withoutSecrets } from './failures.js';
 import { Session } from './session.js';
 import type { SnowflakeSettings } from './settings.js';
 import { signInOptions } from './sign-in.js';
@@ -127,7 +127,10 @@ export class Connection {
       clientSessionKeepAlive: false,
       rowStreamHighWaterMark: 1024,
     };
-    return new Session(options, this.#context.log);
+    // The driver logs the server's messages as they come.
+    return new Session(options, (message) => {
+      this.#context.log.debug({ from: 'snowflake-sdk' }, withoutSecrets(message, settings));
+    });
   }
 
   #retire(session: Promise<Session> | undefined): void {

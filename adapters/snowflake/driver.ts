@@ -2,7 +2,6 @@ import { setMaxListeners } from 'node:events';
 import { createRequire } from 'node:module';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type * as Sdk from 'snowflake-sdk';
-import type { Log } from '../../src/model/log.js';
 
 // The driver sleeps on timers that nothing can clear, for minutes in all, and a prefetched chunk that is not JSON is an
 // uncaught exception. No option changes that, so each session gets a driver whose HTTP client retries, checks chunks and can
@@ -36,7 +35,7 @@ function loadPart(path: string): unknown {
 }
 
 /** Loads the driver, which takes most of a second. Once `stopped` fires, it sends nothing more and answers no call. */
-export function loadDriver(stopped: AbortSignal, log: Log): typeof Sdk {
+export function loadDriver(stopped: AbortSignal, log: (message: string) => void): typeof Sdk {
   // Loading would otherwise call cloud metadata addresses. Workload identity names its provider, and needs no detection.
   process.env.SNOWFLAKE_DISABLE_PLATFORM_DETECTION = 'true';
   process.env.SF_TELEMETRY_DISABLE_CONNECTION_SHAPE ??= 'true';
@@ -49,17 +48,16 @@ export function loadDriver(stopped: AbortSignal, log: Log): typeof Sdk {
     httpClientClass: class extends NodeHttpClient {
       override request(request: Request): undefined {
         deliver(request, (attempt) => super.request(attempt), stopped).catch((error: unknown) => {
-          if (!stopped.aborted) log.debug({ error: String(error) }, 'The Snowflake driver refused an answer');
+          if (!stopped.aborted) log(`The driver refused an answer: ${String(error)}`);
         });
       }
     },
     loggerClass: loadPart('logger/node'),
     client: { name: driverName, version: driverVersion, environment: process.versions },
   });
-  const write = (message: string) => log.debug({ from: 'snowflake-sdk' }, message);
   driver.configure({
     logLevel: 'WARN',
-    customLogger: { error: write, warn: write, info: write, debug: write, trace: write },
+    customLogger: { error: log, warn: log, info: log, debug: log, trace: log },
   });
   return driver;
 }

@@ -41,6 +41,14 @@ const textField = (value: unknown, name: string): string | undefined => {
   return typeof field === 'string' || typeof field === 'number' ? String(field) : undefined;
 };
 
+export function withoutSecrets(text: string, settings: SnowflakeSettings): string {
+  const secrets = [settings.password, settings.token, settings.oauth_token, settings.private_key_passphrase];
+  return secrets.reduce<string>(
+    (rest, secret) => (secret && secret.length >= SHORTEST_SECRET ? rest.replaceAll(secret, '***') : rest),
+    text,
+  );
+}
+
 /** Words a driver's error. The original is not kept as the cause, because it holds the request and so the secrets. */
 export function explain(error: unknown, settings: SnowflakeSettings): Error {
   if (error instanceof TiptoeError) return error;
@@ -48,11 +56,7 @@ export function explain(error: unknown, settings: SnowflakeSettings): Error {
   const isBadOption = snowflakeCode.startsWith('404');
   const [code, hint] = CURES[snowflakeCode] ?? [isBadOption ? 'bad_config' : 'source_failed'];
   const reason = error instanceof Error && error.cause ? ` (${messageOf(error.cause)})` : '';
-  const secrets = [settings.password, settings.token, settings.oauth_token, settings.private_key_passphrase];
-  const text = secrets.reduce<string>(
-    (message, secret) => (secret && secret.length >= SHORTEST_SECRET ? message.replaceAll(secret, '***') : message),
-    messageOf(error) + reason,
-  );
+  const text = withoutSecrets(messageOf(error) + reason, settings);
   return new TiptoeError(code, `Snowflake: ${text.replace(/\s+/g, ' ')}${snowflakeCode && ` [${snowflakeCode}]`}`, {
     hint,
     details: { snowflakeCode, sqlState: textField(error, 'sqlState') },

@@ -1,7 +1,6 @@
 import { addAbortSignal } from 'node:stream';
 import type { Connection, ConnectionOptions, RowStatement, StatementOption } from 'snowflake-sdk';
 import { TiptoeError, asError } from '../../src/model/errors.js';
-import type { Log } from '../../src/model/log.js';
 import { loadDriver } from './driver.js';
 
 const FAREWELL_MS = 2000;
@@ -38,7 +37,7 @@ export class Session {
   readonly #connection: Connection;
   readonly #loggedIn: Promise<unknown>;
 
-  constructor(options: ConnectionOptions, log: Log) {
+  constructor(options: ConnectionOptions, log: (message: string) => void) {
     this.#connection = loadDriver(this.#stop.signal, log).createConnection(options);
     this.#loggedIn = until([this.#stop.signal], (done) => this.#connection.connect(done));
     this.#loggedIn.catch(() => undefined);

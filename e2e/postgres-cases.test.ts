@@ -301,7 +301,10 @@ describe('changes that are easy to miss or to invent', () => {
     const { reader } = it.source;
     expect(await it.sync(`revoke all on t from ${reader}; insert into other values (1)`)).toEqual(['insert other 1']);
     expect(it.report.ok).toBe(false);
-    expect(it.report.tables.find(({ type }) => type === 't').error).toMatch(/Give the role .*SELECT/);
+    expect(it.report.tables.find(({ type }) => type === 't')).toMatchObject({
+      outcome: 'missing',
+      error: expect.stringMatching(/Give the role .*SELECT/),
+    });
     const hide = `grant select on t to ${reader}; alter table t enable row level security`;
     expect(await it.sync(`${hide}; insert into other values (2)`)).toEqual(['insert other 2']);
     expect(it.report.tables.find(({ type }) => type === 't')).toMatchObject({

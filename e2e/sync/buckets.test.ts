@@ -8,7 +8,11 @@ const ROWS = 6000;
 
 /** Each gives a target, a way to write, and SQL for a column `n` of the numbers from 0 below a count. */
 const SOURCES = {
-  DuckDB: async (project) => ({ target: DUCKDB_TARGET, exec: project.sql, numbers: (count) => `(select range as n from range(${count})) s` }),
+  DuckDB: async (project) => ({
+    target: DUCKDB_TARGET,
+    exec: project.sql,
+    numbers: (count) => `(select range as n from range(${count})) s`,
+  }),
   async Postgres() {
     const database = await createDatabase();
     onTestFinished(() => database.drop());
@@ -20,7 +24,15 @@ const SOURCES = {
     onTestFinished(() => standIn.stop());
     await standIn.exec('create database shop');
     return {
-      target: { adapter: 'snowflake', account: 'a', user: 'u', password: 'p', database: 'shop', warehouse: 'sync_wh', access_url: standIn.url },
+      target: {
+        adapter: 'snowflake',
+        account: 'a',
+        user: 'u',
+        password: 'p',
+        database: 'shop',
+        warehouse: 'sync_wh',
+        access_url: standIn.url,
+      },
       exec: (sql) => standIn.exec(sql),
       numbers: (count) => `(select seq8() as n from table(generator(rowcount => ${count}))) s`,
     };
@@ -69,7 +81,11 @@ describe.each(Object.keys(SOURCES))('buckets on %s', (name) => {
       () => exec('create table u as select * from t order by id desc; drop table t; alter table u rename to t'),
       () => grow(random.pick([1, 30, nextId < 20_000 ? 11_000 : 2])),
       () => thereAndBack(() => grow(3), `delete from t where id >= ${nextId}`),
-      () => thereAndBack(() => exec('update t set ts = ts + 1000000 where id < 3'), 'update t set ts = ts - 1000000 where id < 3'),
+      () =>
+        thereAndBack(
+          () => exec('update t set ts = ts + 1000000 where id < 3'),
+          'update t set ts = ts - 1000000 where id < 3',
+        ),
       () => location.sync(),
     ];
     let partialReads = 0;

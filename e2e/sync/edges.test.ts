@@ -72,7 +72,7 @@ test('an edge that misses its key is an error when configured, and a warning whe
   for (const [edges, error] of [
     [{ e: { columns: ['seller', 'buyer'], to: 'people' } }, /must point at the key/],
     [{ e: { columns: ['seller'], to: 'peeple' } }, /peeple is not mirrored/],
-    [{ people: { columns: ['seller'], to: 'people' } }, /Another type has its name/],
+    [{ people: { columns: ['seller'], to: 'people' } }, /A table has its name/],
   ]) {
     await mirror.configure(edgesOf(edges));
     expect(await mirror.sync()).toMatchObject({

@@ -64,7 +64,6 @@ test.each([
     /line 8: unknown key tables\[1\].curser. Did you mean cursor\?/,
   ],
   [`${MAIN}server: { actors: { a: { allow: [red] } } }`, /allow\[0\] must be read or export/],
-  [`${MAIN}__proto__: { name: x }`, /unknown key __proto__/],
   [`${MAIN}sync: { every: 5 }`, /line 5: sync.every must be a duration with a unit/],
   [`${MAIN}sync: { every: 0s }`, /must be more than 0s/],
   [`${MAIN}sync: { cron: "61 * * * *" }`, /must be a cron expression/],

@@ -25,6 +25,7 @@ interface PageToken {
 /** Answers polls of one graph's changes, as JSON text. */
 export class ChangeReader {
   readonly cursors: Cursors;
+  readonly stats = { pageReads: 0 };
   private readonly pollTokens: Seal<PageToken>;
   private readonly commitTokens: Seal<PageToken>;
   private readonly inFlight = new Map<string, Promise<string>>();
@@ -76,6 +77,7 @@ export class ChangeReader {
   }
 
   private async render(branch: Branch, span: Span, cursor: string | undefined): Promise<string> {
+    this.stats.pageReads++;
     const page = await readPage(this.store, branch, span, cursor);
     const ending =
       'rest' in page

@@ -20,6 +20,7 @@ export class Metrics {
   private readonly rowsRead = this.counter('rows_read_total', 'Rows that left the source', TARGET);
   private readonly wakes = this.counter('wakes_total', 'Times that a sync resumed the warehouse', TARGET);
   private readonly probes = this.counter('probes_total', 'Reads of a head on behalf of its waiters', ['graph']);
+  private readonly pageReads = this.counter('page_reads_total', 'Pages of the feed read from the store', ['graph']);
   private readonly refused = this.counter('refused_total', 'Answers of 429, by the budget that was full', ['budget']);
   private readonly waiters = this.gauge('waiters', 'Readers parked in a wait', ['graph']);
   private readonly staleness = this.gauge(
@@ -71,7 +72,9 @@ export class Metrics {
     // With the store down, the counters are still worth having.
     await Promise.allSettled(graphs.map((graph) => this.readTargets(graph)));
     this.probes.reset();
-    for (const { name, heads } of graphs) {
+    this.pageReads.reset();
+    for (const { name, heads, changes } of graphs) {
+      this.pageReads.inc({ graph: name }, changes.stats.pageReads);
       this.probes.inc({ graph: name }, heads.stats.probes);
       this.waiters.set({ graph: name }, heads.stats.waiters);
     }

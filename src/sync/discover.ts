@@ -4,7 +4,7 @@ import { type MirroredType, nodeDefinition } from '../model/mirror.js';
 import type { Selection, Source } from '../source/adapter.js';
 import { can } from '../source/capabilities.js';
 import { enumerate } from '../source/enumerate.js';
-import { type Problem, matchRelations, wantsSchema } from './match.js';
+import { type Problem, isNamed, matchRelations, wantsSchema } from './match.js';
 import { type Table, configureTable } from './table.js';
 import type { Target } from './target.js';
 
@@ -20,7 +20,11 @@ export interface Listing {
 }
 
 /** Lists the source's tables and applies the config to them. */
-export async function discover(target: Target, mirror: Map<string, MirroredType>, signal?: AbortSignal): Promise<Listing> {
+export async function discover(
+  target: Target,
+  mirror: Map<string, MirroredType>,
+  signal?: AbortSignal,
+): Promise<Listing> {
   const { source, settings, catalog } = target;
   const choice = { schema: source.schema, rules: settings.tables, exclude: settings.exclude, catalog };
   const listing = await enumerate(
@@ -38,7 +42,8 @@ export async function discover(target: Target, mirror: Map<string, MirroredType>
           if (description instanceof Error) throw description;
           tables.push(configureTable(match, description, source.schema));
         } catch (error) {
-          problems.push({ type: match.type, outcome: 'failed', error: messageOf(error) });
+          const outcome = hasCode(error, 'not_found') ? 'missing' : 'failed';
+          problems.push({ type: match.type, outcome, error: messageOf(error), mayBeMissing: !isNamed(match) });
         }
       });
       if (matches.length === 0)
@@ -46,14 +51,20 @@ export async function discover(target: Target, mirror: Map<string, MirroredType>
       return { tables, problems, warnings, complete: errors.length === 0 };
     },
   );
-  for (const table of listing.tables) await settleSize(target, table, mirror.has(table.type), signal);
+  for (const table of listing.tables)
+    await settleSize(target, table, Boolean(mirror.get(table.type)?.state?.receipt), signal);
   signal?.throwIfAborted();
   return listing;
 }
 
 /** An estimate is enough, unless there is none or it would keep the table from being read. */
-async function settleSize({ source, settings }: Target, table: Table, isMirrored: boolean, signal?: AbortSignal): Promise<void> {
-  const isDoubtful = table.rows === null ? !isMirrored : !table.named && table.rows > settings.max_rows;
+async function settleSize(
+  { source, settings }: Target,
+  table: Table,
+  wasRead: boolean,
+  signal?: AbortSignal,
+): Promise<void> {
+  const isDoubtful = table.rows === null ? !wasRead : !table.named && table.rows > settings.max_rows;
   if (!isDoubtful || !can(source, 'countRows')) return;
   // If it cannot be counted it cannot be scanned, and the scan will say why.
   const counted = await source.countRows(table.selection, settings.max_rows + 1, signal).catch(() => null);

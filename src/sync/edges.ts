@@ -54,18 +54,25 @@ export function resolveEdges(listing: Listing, mirrored: Map<string, MirroredTyp
           : byPlace.get(placeOf(link.to));
       // A table that is not mirrored has no nodes to point at, and one in trouble has its own error.
       if (!end && (!isConfigured || troubled.has(fold(link.to as string)))) continue;
+      const refuse = (why: string) =>
+        (isConfigured ? faults : result.warnings).push(
+          `The edge ${link.name} of ${table.type} cannot be made. ${why}. Set \`edges\` or \`key\` to fit.`,
+        );
       const edge = end ? edgeOf(table, link, end) : `Its target ${link.to as string} is not mirrored`;
-      // The config's name for a declared foreign key replaces the default one.
-      const route = typeof edge === 'string' ? undefined : JSON.stringify([edge.columns, edge.to]);
-      if (route && !isConfigured && taken.has(route)) continue;
-      const isNameTaken = result.wanted.has(link.name) || ends.has(link.name) || mirrored.has(link.name);
-      if (typeof edge === 'string' || isNameTaken) {
-        const fault = `The edge ${link.name} of ${table.type} cannot be made. ${typeof edge === 'string' ? edge : 'Another type has its name'}.`;
-        (isConfigured ? faults : result.warnings).push(`${fault} Set \`edges\` or \`key\` to fit.`);
+      if (typeof edge === 'string') {
+        refuse(edge);
         continue;
       }
-      taken.add(route ?? '');
-      result.wanted.set(link.name, { definition: edge, toKey: end?.key ?? [] });
+      // The config's name for a declared foreign key replaces the default one.
+      const route = JSON.stringify([edge.columns, edge.to]);
+      if (!isConfigured && taken.has(route)) continue;
+      const namesake = result.wanted.get(link.name)?.definition;
+      if (namesake) refuse(`It would point at ${edge.to}, and the edge to ${namesake.to} has its name`);
+      else if (ends.has(link.name) || mirrored.has(link.name)) refuse('A table has its name');
+      else {
+        taken.add(route);
+        result.wanted.set(link.name, { definition: edge, toKey: end?.key ?? [] });
+      }
     }
     if (faults.length > 0) result.problems.push({ type: table.type, outcome: 'failed', error: faults.join(' ') });
     else result.described.add(table.type);
@@ -98,7 +105,9 @@ export function changeEdges(
   mirror: Pick<BranchState, 'types' | 'liveRows'>,
   newTypeId: () => number,
 ): EdgeChanges {
-  const lostRows = new Set(mirror.types.filter(({ id, rows }) => (mirror.liveRows.get(id) ?? 0) !== rows).map(({ name }) => name));
+  const lostRows = new Set(
+    mirror.types.filter(({ id, rows }) => (mirror.liveRows.get(id) ?? 0) !== rows).map(({ name }) => name),
+  );
   const changes: EdgeChanges = { records: [], removed: [], rebuilt: [], schemaChanges: [] };
   const note = (type: string, change: SchemaChange['change']) =>
     changes.schemaChanges.push({ kind: 'edge', type, change, boundary: false });

@@ -30,6 +30,8 @@ export interface Problem {
   type: string;
   outcome: 'missing' | 'failed';
   error: string;
+  /** Only a pattern selects it, so its absence fails nothing. */
+  mayBeMissing?: boolean;
 }
 
 export function wantsSchema({ schema, rules = EVERY_TABLE, catalog }: Choice): (schema: string) => boolean {

@@ -137,11 +137,16 @@ function absenteesOf(listing: Listing, edgeProblems: Problem[], mirrored: Map<st
       'It is gone from the source, the grants or the config. Its rows stay until `tiptoe sync --prune --table NAME`.';
     absentees.set(name, { outcome: 'missing', reason: null, error, failing: false });
   }
-  for (const { type, outcome, error } of [...listing.problems, ...edgeProblems]) {
+  for (const { type, outcome, error, mayBeMissing } of [...listing.problems, ...edgeProblems]) {
     // The config may spell a table that has vanished in other letters than the mirror does.
     const spelt =
       outcome === 'missing' ? unlisted.find(({ name }) => name.toLowerCase() === type.toLowerCase()) : undefined;
-    absentees.set(spelt?.name ?? type, { outcome, reason: null, error, failing: true });
+    absentees.set(spelt?.name ?? type, {
+      outcome,
+      reason: null,
+      error,
+      failing: outcome === 'failed' || !mayBeMissing,
+    });
   }
   return [...absentees].map(([type, verdict]) => ({ type, verdict }));
 }

@@ -54,6 +54,7 @@ export function excusedBy(step: Step, error: Error): Course | undefined {
 
 export function failureOf(step: Step, error: Error, token: ChangeToken | null): Failure {
   const earlier = step.facts.failure;
-  const attempts = earlier?.shape === step.shape && !earlier.badData ? earlier.attempts + 1 : 1;
+  // Bad data waits for its token to move. Without one it can only back off, like any other error.
+  const attempts = earlier?.shape === step.shape && !(earlier.badData && token) ? earlier.attempts + 1 : 1;
   return { ...sightingOf(step, token), message: error.message, badData: hasCode(error, 'bad_data'), attempts };
 }

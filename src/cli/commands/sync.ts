@@ -48,11 +48,13 @@ function reportLines({ tables, commit, warehouse, branch }: SyncReport): string[
     : warehouse?.state_before === 'running'
       ? 'was already running'
       : 'stayed suspended';
+  const isWaiting = tables.some(({ reason }) => reason === 'warehouse_asleep');
   return [
     ...table(['TABLE', 'OUTCOME', 'ROWS READ', 'INSERTED', 'UPDATED', 'DELETED', 'WHY'], rows),
     '',
     plain(`${outcomes.join(', ') || 'No tables'}. ${result}`),
     ...(warehouse ? [plain(`Warehouse ${warehouse.name} ${state}.`)] : []),
+    ...(isWaiting ? ['To read now, whatever the wake policy: tiptoe sync --force'] : []),
   ];
 }
 

@@ -13,12 +13,12 @@ export async function fork(tx: Transaction, dialect: Dialect, name: string, from
   const branch = await insertBranch(tx, parent.graph, name, headCommitId(parent));
   if (!branch) return undefined;
   const state = await selectState(tx, parent, true);
-  const types = state.types
-    .filter(({ definition }) => definition)
-    .map((type) => ({ ...type, state: null }));
+  const types = state.types.filter(({ definition }) => definition).map((type) => ({ ...type, state: null }));
   const damaged = types.find(({ id, rows }) => rows !== (state.liveRows.get(id) ?? 0));
   if (damaged) {
-    throw new TiptoeError('conflict', `Branch ${parent.name} has lost rows of ${damaged.name}`, { hint: 'Sync it before forking it.' });
+    throw new TiptoeError('conflict', `Branch ${parent.name} has lost rows of ${damaged.name}`, {
+      hint: 'Sync it before forking it.',
+    });
   }
 
   const writer = new CommitWriter(tx, dialect, branch);

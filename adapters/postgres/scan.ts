@@ -156,7 +156,12 @@ function linesQuery(open: OpenSelection, { since, keyHashes, bucketCount }: Requ
     from ${selectedRows(open)} where ${conditions.join(' and ')}`;
 }
 
-export async function countRows(connections: Connections, selection: Selection, atMost: number, signal?: AbortSignal): Promise<number> {
+export async function countRows(
+  connections: Connections,
+  selection: Selection,
+  atMost: number,
+  signal?: AbortSignal,
+): Promise<number> {
   const limit = Number.isFinite(atMost) ? Math.ceil(atMost) : null;
   const sql = `select count(*) as rows from (select from ${selectedRows({ ...selection, columns: [] })} limit $1) counted`;
   try {

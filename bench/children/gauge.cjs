@@ -1,0 +1,13 @@
+// Loaded into every measured process. It reports on descriptor 3: at exit, and when sent SIGUSR2.
+const { readdirSync, writeSync } = process.getBuiltinModule('node:fs');
+
+function report() {
+  const { heapUsed, rss } = process.memoryUsage();
+  const peakMb = process.resourceUsage().maxRSS / 1024;
+  writeSync(3, `${JSON.stringify({ peakMb, heapUsed, rss, descriptors: readdirSync('/dev/fd').length })}\n`);
+}
+
+process.on('exit', report).on('SIGUSR2', () => {
+  globalThis.gc();
+  report();
+});

@@ -96,3 +96,12 @@ test('edges stay while either end is missing, and go when it is pruned', async (
     'delete orders_buyer 10',
   ]);
 });
+
+test('a new table may take the name of an edge', async () => {
+  const mirror = await openMirror(SQL);
+  await mirror.sync();
+  await mirror.sql('create table orders_buyer as select 1 id');
+  const report = await mirror.sync();
+  expect([report.ok, report.tables[1]]).toMatchObject([true, { type: 'orders_buyer', inserted: 1, deleted: 0 }]);
+  expect((await mirror.sync()).commit).toBeNull();
+});

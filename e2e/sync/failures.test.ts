@@ -1,5 +1,6 @@
 import { readFile, readdir, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { DuckDBInstance } from '@duckdb/node-api';
 import { expect, test } from 'vitest';
 import { openMirror } from '../support/mirror.js';
 import { DUCKDB_TARGET, createProject, tempDir } from '../support/project.js';
@@ -129,4 +130,40 @@ test('a million wide rows sync within a small heap while the daemon keeps answer
     }
     expect(report.tables).toMatchObject([{ rows_read: 1_000_000, inserted, updated: 0 }]);
   }
+});
+
+test('rows too long for the usual memory are still updated and served', async () => {
+  const rows = (v) => `create or replace view t as select range id, repeat('${v}', 24 * 1024 * 1024) v from range(4)`;
+  const mirror = await openMirror(rows('a'), { tables: [{ table: 't', key: 'id' }] });
+  await mirror.sync();
+  await mirror.sql(rows('b'));
+  expect((await mirror.sync()).changes).toHaveLength(4);
+});
+
+test('status goes on showing a failure while the source is busy, and a wait ends with its table', async () => {
+  let now = Date.now();
+  const config = {
+    targets: { main: { ...DUCKDB_TARGET, read: 'direct', max_staleness: '1h' } },
+    tables: [{ table: '*', key: 'id' }],
+  };
+  const mirror = await openMirror(
+    'create table t as from (values (1), (1)) v(id); create table u as select 1 id',
+    config,
+    { now: () => now },
+  );
+  const tables = async () => (await mirror.location.status()).targets[0].tables;
+  await mirror.sync();
+  const owner = await DuckDBInstance.create(join(mirror.project.dir, DUCKDB_TARGET.path));
+  const connection = await owner.connect();
+  await connection.run('drop table u');
+  expect((await mirror.sync()).table.reason).toBe('source_busy');
+  now += 2 * 3_600_000;
+  expect(await tables()).toMatchObject([
+    { outcome: 'failed', failing: true },
+    { reason: 'source_busy', stale: true },
+  ]);
+  connection.closeSync();
+  owner.closeSync();
+  await mirror.sync();
+  expect((await tables())[1]).toMatchObject({ outcome: 'missing', stale: false });
 });

@@ -4,9 +4,13 @@ import { messageOf } from '../model/errors.js';
 import type { Log } from '../model/log.js';
 import { MAIN_BRANCH } from '../model/protocol.js';
 import type { SyncReport, SyncRequest } from '../model/report.js';
+import { wasCostly } from '../sync/run.js';
+import { cadenceOf, nextTick } from './scheduler.js';
 
 const FIRST_BACKOFF_MS = 1000;
 const LONGEST_BACKOFF_MS = 15 * 60_000;
+const FIRST_COSTLY_BACKOFF_MS = 15 * 60_000;
+const LONGEST_COSTLY_BACKOFF_MS = 60 * 60_000;
 const SCHEDULE_ACTOR = 'schedule';
 
 /** `report` is undefined when the run failed as a whole. */
@@ -71,8 +75,8 @@ export class Syncs {
       const { tables } = await this.run(graph, { target }, { scheduled: true, actor: SCHEDULE_ACTOR, signal });
       const isSettling = tables.some(({ reason }) => reason === 'settling');
       return { failures: 0, againInMs: isSettling ? graph.config.sync.settle : undefined };
-    } catch {
-      return { failures: failures + 1, againInMs: backoffMs(failures + 1, FIRST_BACKOFF_MS, LONGEST_BACKOFF_MS) };
+    } catch (error) {
+      return { failures: failures + 1, againInMs: pauseAfter(error, failures + 1, graph) };
     }
   }
 
@@ -81,6 +85,13 @@ export class Syncs {
     for (const complaint of complaints) if (!earlier?.has(complaint)) this.log.warn(place, complaint);
     this.complaints.set(keyOf(place), new Set(complaints));
   }
+}
+
+function pauseAfter(error: unknown, failures: number, { config }: Graph): number {
+  if (!wasCostly(error)) return backoffMs(failures, FIRST_BACKOFF_MS, LONGEST_BACKOFF_MS);
+  const cadence = cadenceOf(config.sync);
+  const untilNextTickMs = cadence ? nextTick(cadence, Date.now()) - Date.now() : 0;
+  return Math.max(untilNextTickMs, backoffMs(failures, FIRST_COSTLY_BACKOFF_MS, LONGEST_COSTLY_BACKOFF_MS));
 }
 
 function keyOf({ graph, branch }: { graph: string; branch: string }): string {

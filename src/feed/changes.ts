@@ -11,7 +11,6 @@ import { normalFilters } from './filters.js';
 import type { Heads } from './heads.js';
 import { type Span, readPage } from './page.js';
 import { badRequest, checkLimit, checkWait, requireCommit } from './query.js';
-import { withFields } from './render.js';
 import { Seal, rejected } from './seal.js';
 
 const PAGES_AT_ONCE = 8;
@@ -83,7 +82,7 @@ export class ChangeReader {
       'rest' in page
         ? { next_page_token: this.pollTokens.close(tokenOf(branch, page.rest)) }
         : { cursor: this.cursors.write(branch, page.end, span.filters), caught_up: page.end.seq === span.lastSeq };
-    return withFields(`{"blocks":[${page.blocks.join()}]}`, ending);
+    return `{"blocks":[${page.blocks.join()}],${JSON.stringify(ending).slice(1)}`;
   }
 
   async commitChanges(id: string, query: CommitChangesQuery): Promise<string> {
@@ -93,8 +92,9 @@ export class ChangeReader {
         : await this.resume(this.commitTokens.open(query.page_token), query);
     if (commitSeq(branch, id) !== span.lastSeq) throw rejected('this page token is of another commit.');
     const page = await this.pages(() => readPage(this.store, branch, span, undefined));
-    const next = 'rest' in page ? this.commitTokens.close(tokenOf(branch, page.rest)) : undefined;
-    return withFields(page.blocks.join(), { next_page_token: next });
+    const block = page.blocks.join();
+    if (!('rest' in page)) return block;
+    return `${block.slice(0, -1)},"next_page_token":"${this.commitTokens.close(tokenOf(branch, page.rest))}"}`;
   }
 
   private async spanOfCommit(id: string, query: CommitChangesQuery): Promise<[Branch, Span]> {

@@ -30,9 +30,3 @@ export function changeRenderer({ kind, type, op }: Segment): (version: Version) 
   return ({ id, before, image }) =>
     `${head}${id},"op":"${op}"${side('before', id, before)}${side('after', id, image)}}`;
 }
-
-/** Adds fields to the text of a JSON object. Undefined ones are left out. */
-export function withFields(objectText: string, fields: object): string {
-  const more = JSON.stringify(fields).slice(1, -1);
-  return more ? `${objectText.slice(0, -1)},${more}}` : objectText;
-}

@@ -79,8 +79,12 @@ export class Host {
 
   graph(name: string = this.config.name): Graph {
     const graph = this.graphs.get(name);
-    if (!graph) throw new TiptoeError('not_found', `There is no graph ${name.slice(0, 200)}.`);
-    return graph;
+    if (graph) return graph;
+    const hint = this.broken[0] && `It may be a listed location that cannot be loaded: ${this.broken[0]}`;
+    throw new TiptoeError('not_found', `There is no graph ${name.slice(0, 200)}.`, {
+      hint,
+      details: hint ? { bad_config: true } : {},
+    });
   }
 
   /** Answers the waiters and aborts the runs. Reads go on until `close`. */

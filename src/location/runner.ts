@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { LocationConfig } from '../config/load.js';
 import type { Connection, TargetConfig } from '../config/target.js';
 import { Coalescer } from '../model/coalesce.js';
@@ -42,7 +43,9 @@ export class Runner {
   /** Equal requests that arrive during a run share the next one. */
   sync(request: RunRequest, onProgress?: (progress: Progress) => void): Promise<SyncReport> {
     const { scheduled, reconcile = false, force = false, tables = [], prune = false, dry_run = false } = request;
-    return this.enqueue(JSON.stringify([scheduled, reconcile, force, tables, prune, dry_run]), async () => {
+    // A run that one caller may abort is nobody else's.
+    const owner = request.signal === this.around.stopping ? null : randomUUID();
+    return this.enqueue(JSON.stringify([owner, scheduled, reconcile, force, tables, prune, dry_run]), async () => {
       if (dry_run) return previewSync(await this.target(), request);
       const target = await this.target().catch(async (error: unknown) => {
         await writeEntry(

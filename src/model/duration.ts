@@ -22,3 +22,5 @@ export function parseDuration(text: string): number | undefined {
 }
 
 export const durationMs = z.string(EXPECTED).transform(parseDuration).pipe(z.number(EXPECTED));
+
+export const DAY_MS = UNIT_MS.d;

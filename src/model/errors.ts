@@ -79,7 +79,9 @@ export function asError(error: unknown): Error {
 /** DuckDB gives the operating system's words, and no code. */
 const DISK_FULL = /No space left on device|Disk quota exceeded|File too large|max_temp_directory_size/i;
 
+/** Of this machine. An error with a `severity` is a Postgres server's, whose disk is its own. */
 export function isDiskFull(error: unknown): boolean {
-  if (!(error instanceof Error)) return false;
-  return hasCode(error, 'ENOSPC', 'EDQUOT', 'EFBIG') || DISK_FULL.test(error.message) || isDiskFull(error.cause);
+  if (!(error instanceof Error) || 'severity' in error) return false;
+  if (error.cause instanceof Error) return isDiskFull(error.cause);
+  return hasCode(error, 'ENOSPC', 'EDQUOT', 'EFBIG') || DISK_FULL.test(error.message);
 }

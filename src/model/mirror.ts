@@ -81,3 +81,8 @@ export interface MirroredType extends TypeRecord {
 export function nodeDefinition(type: TypeRecord | undefined): NodeDefinition | undefined {
   return type?.definition?.kind === 'node' ? type.definition : undefined;
 }
+
+/** Every type that is not an edge, read yet or not. */
+export function tablesByName(types: MirroredType[]): Map<string, MirroredType> {
+  return new Map(types.filter(({ definition }) => definition?.kind !== 'edge').map((type) => [type.name, type]));
+}

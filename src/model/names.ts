@@ -28,3 +28,7 @@ export const NAME_RULE = 'must have 1 to 128 characters, none of them a control 
 export function isGoodName(name: string): boolean {
   return /^\P{C}{1,128}$/u.test(name) && !/^\.+$/.test(name);
 }
+
+export function fold(name: string): string {
+  return name.toLowerCase();
+}

@@ -28,6 +28,8 @@ export interface Branch {
 export interface PosRange {
   firstPos: number;
   count: number;
+  /** No change in it weighs more. */
+  largestBytes?: number;
 }
 
 /** The changes of one type and op in one commit. They always lie side by side. */

@@ -18,7 +18,7 @@ export function bucketCountFor(table: Table, mirrored: MirroredType | undefined)
   return Math.min(MOST_BUCKETS, 2 ** Math.ceil(Math.log2(rows / ROWS_PER_BUCKET)));
 }
 
-export function checksumText({ rows, checksum }: BucketChecksum): string {
+function checksumText({ rows, checksum }: BucketChecksum): string {
   return `${rows}:${checksum}`;
 }
 

@@ -1,10 +1,10 @@
+import { DAY_MS } from '../model/duration.js';
 import type { WarehouseState } from '../source/capabilities.js';
 import type { WarehouseUse } from '../store/store.js';
 
 const MINIMUM_BILL_MS = 60_000;
 /** A warehouse looks at its idle time only about this often. */
 const SUSPEND_LAG_MS = 30_000;
-const DAY_MS = 86_400_000;
 
 /** A warehouse as a run found it. */
 export interface Warehouse extends WarehouseState, WarehouseUse {

@@ -1,14 +1,7 @@
-import { isDeepStrictEqual } from 'node:util';
-import type { SchemaChange } from '../model/feed.js';
-import {
-  type EdgeDefinition,
-  type MirroredType,
-  type NodeDefinition,
-  type TypeRecord,
-  nodeDefinition,
-} from '../model/mirror.js';
+import { groupBy } from '../model/collections.js';
+import { type EdgeDefinition, type MirroredType, nodeDefinition } from '../model/mirror.js';
+import { fold } from '../model/names.js';
 import type { RelationName } from '../model/relation.js';
-import type { BranchState } from '../store/store.js';
 import type { Listing } from './discover.js';
 import type { Problem } from './match.js';
 import type { Link, Table } from './table.js';
@@ -27,7 +20,6 @@ interface End {
   key: string[];
 }
 
-const fold = (name: string) => name.toLowerCase();
 const placeOf = ({ schema, name }: RelationName) => JSON.stringify([schema, name]);
 
 /** Checks every link against its target's key. A bad one fails its table if it was configured, and is a warning otherwise. */
@@ -39,7 +31,11 @@ export function resolveEdges(listing: Listing, mirrored: Map<string, MirroredTyp
   }
   for (const { type, selection } of listing.tables) ends.set(type, { type, ...selection });
   const byPlace = new Map([...ends.values()].map((end) => [placeOf(end.relation), end]));
-  const byFolded = new Map([...ends.values()].map((end) => [fold(end.type), end]));
+  const byFolded = groupBy(ends.values(), (end) => fold(end.type));
+  const named = (type: string) => {
+    const alike = byFolded.get(fold(type));
+    return ends.get(type) ?? (alike?.length === 1 ? alike[0] : undefined);
+  };
   const troubled = new Set(listing.problems.map(({ type }) => fold(type)));
 
   const result: WantedEdges = { wanted: new Map(), described: new Set(), problems: [], warnings: [] };
@@ -48,10 +44,7 @@ export function resolveEdges(listing: Listing, mirrored: Map<string, MirroredTyp
     const taken = new Set<string>();
     for (const link of table.links) {
       const isConfigured = link.toColumns === null;
-      const end =
-        typeof link.to === 'string'
-          ? (ends.get(link.to) ?? byFolded.get(fold(link.to)))
-          : byPlace.get(placeOf(link.to));
+      const end = typeof link.to === 'string' ? named(link.to) : byPlace.get(placeOf(link.to));
       // A table that is not mirrored has no nodes to point at, and one in trouble has its own error.
       if (!end && (!isConfigured || troubled.has(fold(link.to as string)))) continue;
       const refuse = (why: string) =>
@@ -89,59 +82,4 @@ function edgeOf(table: Table, { columns, toColumns, origin }: Link, { type, key 
     return `It must point at the key of ${type} (${key.join(', ')})`;
   }
   return { kind: 'edge', from: table.type, to: type, columns: inKeyOrder, origin };
-}
-
-export interface EdgeChanges {
-  records: TypeRecord[];
-  removed: number[];
-  rebuilt: number[];
-  schemaChanges: SchemaChange[];
-}
-
-/** Brings the mirror's edge types in line with the wanted ones, given the node types as this publish leaves them. */
-export function changeEdges(
-  { wanted, described }: WantedEdges,
-  { nodes, loaded }: { nodes: Map<string, NodeDefinition>; loaded: Set<string> },
-  mirror: Pick<BranchState, 'types' | 'liveRows'>,
-  newTypeId: () => number,
-): EdgeChanges {
-  const lostRows = new Set(
-    mirror.types.filter(({ id, rows }) => (mirror.liveRows.get(id) ?? 0) !== rows).map(({ name }) => name),
-  );
-  const changes: EdgeChanges = { records: [], removed: [], rebuilt: [], schemaChanges: [] };
-  const note = (type: string, change: SchemaChange['change']) =>
-    changes.schemaChanges.push({ kind: 'edge', type, change, boundary: false });
-  const isDerivable = ({ from, to, columns }: EdgeDefinition) =>
-    nodes.has(to) && columns.every((name) => nodes.get(from)?.columns.some((column) => column.name === name));
-  const ready = new Map(
-    [...wanted].filter(
-      ([, { definition, toKey }]) => isDerivable(definition) && isDeepStrictEqual(nodes.get(definition.to)?.key, toKey),
-    ),
-  );
-
-  for (const { id, name, definition: old } of mirror.types) {
-    if (old?.kind !== 'edge') continue;
-    const definition = ready.get(name)?.definition;
-    ready.delete(name);
-    const isUnwanted = !wanted.has(name) && described.has(old.from) && described.has(old.to);
-    if (!definition && (isUnwanted || !isDerivable(old) || nodes.has(name))) {
-      changes.removed.push(id);
-      note(name, 'type_removed');
-      continue;
-    }
-    if (definition && !isDeepStrictEqual(definition, old)) changes.records.push({ id, name, definition, state: null });
-    const isRedefined = definition && !isDeepStrictEqual({ ...definition, origin: old.origin }, old);
-    // Until their node is whole again, edges derived from it would lose rows too.
-    const isRestored = lostRows.has(old.from) ? loaded.has(old.from) : lostRows.has(name);
-    if (!isRedefined && !isRestored) continue;
-    changes.rebuilt.push(id);
-    note(name, isRedefined ? 'edge_redefined' : 'rows_restored');
-  }
-  for (const [name, { definition }] of ready) {
-    const id = newTypeId();
-    changes.records.push({ id, name, definition, state: null });
-    changes.rebuilt.push(id);
-    note(name, 'type_added');
-  }
-  return changes;
 }

@@ -3,7 +3,7 @@ import { type NamePattern, isWild, parsePattern, partMatches } from '../config/p
 import type { TableRule } from '../config/schema.js';
 import { groupBy } from '../model/collections.js';
 import { messageOf } from '../model/errors.js';
-import { findByName, typeName } from '../model/names.js';
+import { findByName, fold, typeName } from '../model/names.js';
 import type { Relation } from '../source/adapter.js';
 
 const DBT_SCRATCH = /__dbt_(tmp|backup|int)/i;
@@ -58,7 +58,9 @@ export function matchRelations(relations: Relation[], choice: Choice) {
       problems.push({ type, outcome: 'failed', error: messageOf(error) });
     }
   }
-  const matches = candidates.filter((match) => match.rules.length > 0 && !isExcluded(match, choice.exclude));
+  const matches = candidates.filter(
+    (match) => match.rules.length > 0 && !isExcluded(match, choice.exclude, candidates),
+  );
   return { matches, problems: [...new Map(problems.map((problem) => [problem.type, problem])).values()], warnings };
 }
 
@@ -69,10 +71,6 @@ export function isNamed({ rules }: Match): boolean {
 /** The type that a name in the config stands for, but for letter case. */
 export function typeNameOf({ schema, table }: NamePattern, targetSchema: string): string {
   return schema && !partMatches(schema, targetSchema) ? typeName(schema.text, table.text) : typeName(table.text);
-}
-
-function fold(name: string): string {
-  return name.toLowerCase();
 }
 
 function absence({ text }: NamePattern): string {
@@ -120,11 +118,15 @@ function findNamed({ text, schema, table }: NamePattern, candidates: Match[]): M
 }
 
 /** An exclusion with no schema holds in every schema. A table that an entry names gives way only to its own name. */
-function isExcluded(match: Match, exclude: NamePattern[]): boolean {
-  const { relation, model } = match;
+function isExcluded(match: Match, exclude: NamePattern[], candidates: Match[]): boolean {
+  const { schema } = match.relation;
   return exclude.some((pattern) => {
     if (isWild(pattern) && isNamed(match)) return false;
-    if (!pattern.schema) return partMatches(pattern.table, model?.name ?? relation.name);
-    return partMatches(pattern.schema, relation.schema) && partMatches(pattern.table, relation.name);
+    const nameOf = (other: Match) => (pattern.schema ? undefined : other.model?.name) ?? other.relation.name;
+    if (!partMatches(pattern.table, nameOf(match)) || (pattern.schema && !partMatches(pattern.schema, schema)))
+      return false;
+    // A name that one table has exactly does not reach its namesake in other letters.
+    const isExact = (other: Match) => other.relation.schema === schema && nameOf(other) === pattern.table.text;
+    return pattern.table.wild || isExact(match) || !candidates.some(isExact);
   });
 }

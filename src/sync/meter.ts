@@ -1,4 +1,5 @@
 import { sumOf } from '../model/collections.js';
+import { DAY_MS } from '../model/duration.js';
 import { messageOf } from '../model/errors.js';
 import type { SyncReport } from '../model/report.js';
 import type { WakeCause } from '../model/status.js';
@@ -9,7 +10,6 @@ import type { Target } from './target.js';
 
 export const CAUSES_KEPT = 10;
 const CLAIM_MS = 60_000;
-const LOOKBACK_MS = 86_400_000;
 
 /** Watches one run's use of the warehouse, and writes its line in the ledger. */
 export class Meter {
@@ -29,7 +29,7 @@ export class Meter {
     if (this.found || !can(source, 'readWarehouseState')) return this.found;
     const state = await source.readWarehouseState();
     const seenAt = now();
-    const recent = await store.ledger.read(graph, name, seenAt - LOOKBACK_MS);
+    const recent = await store.ledger.read(graph, name, seenAt - DAY_MS);
     const today = recent.filter(({ endedAt }) => endedAt >= startOfUtcDay(seenAt));
     this.found = {
       ...state,
@@ -84,6 +84,10 @@ export class Meter {
       credits: creditsSpent(warehouse, at),
       causes: this.causes,
     });
+  }
+
+  get hasUsedWarehouse(): boolean {
+    return this.usedAt !== null;
   }
 
   get report(): SyncReport['warehouse'] {

@@ -57,7 +57,7 @@ export function stateAfter(step: Step): Omit<TableState, 'checkedAt'> {
 }
 
 export function tableReports({ steps, absentees }: Plan, commit: Commit | null, isDryRun: boolean): TableReport[] {
-  const segments = groupBy(commit?.segments ?? [], ({ type }) => type);
+  const segments = groupBy(commit?.segments.filter(({ kind }) => kind === 'node') ?? [], ({ type }) => type);
   const reports = [
     ...steps.map((step) => {
       const { course, table } = step;

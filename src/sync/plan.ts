@@ -1,5 +1,5 @@
 import { TiptoeError, hasCode, messageOf } from '../model/errors.js';
-import { type MirroredType, type Verdict, nodeDefinition } from '../model/mirror.js';
+import { type MirroredType, type Verdict, nodeDefinition, tablesByName } from '../model/mirror.js';
 import { findByName } from '../model/names.js';
 import type { SyncRequest } from '../model/report.js';
 import { can } from '../source/capabilities.js';
@@ -9,7 +9,7 @@ import { type Listing, discoverOrRecall, inMirrorOrder, shapeOf } from './discov
 import { type WantedEdges, resolveEdges } from './edges.js';
 import type { Problem } from './match.js';
 import { type Subject, type TokenAnswer, readSourceToken, readTokens } from './probe.js';
-import { type Course, type Step, excusedBy, knownToken } from './step.js';
+import { type Course, type Step, excusedBy, knownToken, waitingOf } from './step.js';
 import type { Table } from './table.js';
 import type { Target } from './target.js';
 
@@ -44,9 +44,7 @@ export async function planRun(
   storedListing: string,
   request: RunRequest,
 ): Promise<Plan> {
-  const tables = new Map(
-    mirror.types.filter((type) => type.definition?.kind !== 'edge').map((type) => [type.name, type]),
-  );
+  const tables = tablesByName(mirror.types);
   let lastTypeId = mirror.types.reduce((most, { id }) => Math.max(most, id), 0);
   const newTypeId = () => ++lastTypeId;
   const sourceToken = await readSourceToken(target);
@@ -116,7 +114,8 @@ function obstacle(target: Target, step: Step): Course | undefined {
   const { table, facts } = step;
   if (facts.token instanceof Error) return excusedBy(step, facts.token);
   const note = tooLarge(target, table, knownToken(step)?.rows ?? table.rows);
-  return note ? { action: 'defer', reason: 'too_large', note, waiting: null } : undefined;
+  // A table that outgrew the limit is going stale. One that was never read is only left out.
+  return note ? { action: 'defer', reason: 'too_large', note, waiting: facts.receipt && waitingOf(step) } : undefined;
 }
 
 export function tooLarge({ settings, policy }: Target, table: Table, rows: number | null): string | undefined {

@@ -1,8 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import { TiptoeError } from '../model/errors.js';
-import { type MirroredType, type NodeDefinition, type TableState, nodeDefinition } from '../model/mirror.js';
+import {
+  type MirroredType,
+  type NodeDefinition,
+  type TableState,
+  type Verdict,
+  tablesByName,
+  nodeDefinition,
+} from '../model/mirror.js';
 import type { BranchState, Commit, Publication, Refusal } from '../store/store.js';
-import { changeEdges } from './edges.js';
+import { changeEdges } from './edge-changes.js';
 import { stateAfter } from './outcome.js';
 import type { Plan, RunRequest } from './plan.js';
 import { schemaChanges } from './schema-changes.js';
@@ -64,9 +71,7 @@ function publicationOf(state: BranchState, plan: Plan, request: RunRequest, at: 
     ...{ branch, actor: request.actor, at, before, liveRows, listing: plan.listingToStore },
     ...{ records: [], removed: [], loads: [], rebuiltEdges: [], schemaChanges: [] },
   };
-  const tables = new Map(
-    before.filter(({ definition }) => definition?.kind !== 'edge').map((type) => [type.name, type]),
-  );
+  const tables = tablesByName(before);
   const nodes = new Map<string, NodeDefinition>();
   for (const [name, type] of tables) {
     const definition = nodeDefinition(type);
@@ -100,13 +105,7 @@ function publicationOf(state: BranchState, plan: Plan, request: RunRequest, at: 
   for (const { type, verdict } of plan.absentees) {
     const old = tables.get(type);
     if (verdict.outcome === 'missing' && prune(old)) continue;
-    remember(old?.id ?? plan.newTypeId(), type, {
-      receipt: null,
-      failure: null,
-      waiting: null,
-      ...withoutTime(old?.state),
-      verdict,
-    });
+    remember(old?.id ?? plan.newTypeId(), type, absentState(old?.state, verdict, at));
   }
   // What is left was never read and is no longer asked for.
   if (!request.tables?.length)
@@ -141,6 +140,10 @@ function draftStep(draft: Publication, nodes: Map<string, NodeDefinition>, { cou
   nodes.set(type, definition);
 }
 
-function withoutTime(state: TableState | null | undefined) {
-  return state && { receipt: state.receipt, failure: state.failure, waiting: state.waiting };
+/** A busy source hides nothing that was known to be wrong, and its tables are going stale. A missing table waits for nothing. */
+function absentState(old: TableState | null | undefined, verdict: Verdict, at: number): Omit<TableState, 'checkedAt'> {
+  const kept = { receipt: old?.receipt ?? null, failure: old?.failure ?? null };
+  if (verdict.reason !== 'source_busy') return { ...kept, waiting: null, verdict };
+  const waiting = old?.waiting ?? { since: at, token: null, tokenSince: at };
+  return { ...kept, waiting, verdict: old?.verdict.failing ? old.verdict : verdict };
 }

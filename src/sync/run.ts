@@ -20,6 +20,8 @@ import type { Target } from './target.js';
 const ATTEMPTS = 3;
 const SCANS_AT_ONCE = 3;
 
+const costlyFailures = new WeakSet<Error>();
+
 type OnProgress = (progress: Progress) => void;
 
 /** One sync: probe, decide, scan, publish. If a rival run publishes first, it starts over from that run's receipts. */
@@ -34,7 +36,9 @@ export async function runSync(
       const report = await syncOnce(target, request, meter, onProgress);
       await meter.record({
         rowsRead: sumOf(report.tables, ({ rows_read }) => rows_read),
-        checkedAll: !request.tables?.length,
+        checkedAll:
+          !request.tables?.length &&
+          !(report.tables.length > 0 && report.tables.every(({ reason }) => reason === 'source_busy')),
         deferred: report.tables.some(({ outcome, reason }) => outcome === 'deferred' && reason !== 'too_large'),
       });
       return report;
@@ -44,9 +48,15 @@ export async function runSync(
       // Being stopped, or asked for a table that is not there, says nothing of the target's health.
       const isTargetsFault = !request.signal.aborted && !hasCode(error, 'not_found');
       await meter.record({ error: isTargetsFault ? messageOf(error) : null });
+      if (error instanceof Error && meter.hasUsedWarehouse) costlyFailures.add(error);
       throw error;
     }
   }
+}
+
+/** Whether a run had used a warehouse when it failed as a whole. Trying again soon would keep that warehouse up. */
+export function wasCostly(error: unknown): boolean {
+  return error instanceof Error && costlyFailures.has(error);
 }
 
 function diskFull(cause: unknown): TiptoeError {

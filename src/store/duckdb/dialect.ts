@@ -3,8 +3,8 @@ import type { Dialect } from '../sql/engine.js';
 import type { Load } from '../store.js';
 
 export const dialect: Dialect = {
-  idType: 'TEXT NOT NULL',
-  // Faster to write, faster to page and smaller than what DuckDB picks by itself.
+  // Faster to write and to page than what DuckDB picks by itself, and for images smaller too.
+  idType: 'TEXT NOT NULL USING COMPRESSION zstd',
   imageType: 'TEXT USING COMPRESSION zstd',
   indexes: [],
   beforeMigration: [],

@@ -6,8 +6,13 @@ import { TiptoeError, isDiskFull, messageOf } from '../../model/errors.js';
 import type { Engine, Param, Transaction } from '../sql/engine.js';
 import { dialect, selectSpools } from './dialect.js';
 
+export const STORE_FILE = 'store.duckdb';
 /** Each query holds one of libuv's few threads, and files need them too. */
 const MAX_READS = 3;
+/** DuckDB handles 2,048 rows at once, so very long ones need more than is usual. The limit rises only while they do. */
+const MEMORY_MB = { usual: 320, most: 5120 };
+
+type Work<Result> = (connection: DuckDBConnection) => Promise<Result>;
 
 export class DuckdbEngine implements Engine {
   readonly exclusive = true;
@@ -18,6 +23,7 @@ export class DuckdbEngine implements Engine {
   private readonly hints = new EventEmitter().setMaxListeners(0);
   private readonly inUse = new Set<Promise<unknown>>();
   private closed = false;
+  private memoryMb = MEMORY_MB.usual;
 
   constructor(
     private readonly dir: string,
@@ -27,8 +33,8 @@ export class DuckdbEngine implements Engine {
   /** Takes the file's lock. */
   connect(): Promise<DuckDBInstance> {
     if (this.closed) throw new TiptoeError('unavailable', 'The store is closed');
-    this.instance ??= DuckDBInstance.create(join(this.dir, 'store.duckdb'), {
-      memory_limit: '320MB',
+    this.instance ??= DuckDBInstance.create(join(this.dir, STORE_FILE), {
+      memory_limit: `${this.memoryMb}MB`,
       threads: '2',
       temp_directory: this.spillDir,
       autoinstall_known_extensions: 'false',
@@ -39,16 +45,9 @@ export class DuckdbEngine implements Engine {
     return this.instance;
   }
 
-  private async use<Result>(work: (connection: DuckDBConnection) => Promise<Result>): Promise<Result> {
+  private async use<Result>(work: Work<Result>): Promise<Result> {
     const opening = this.connect();
-    const done = opening.then(async (instance) => {
-      const connection = await instance.connect();
-      try {
-        return await work(connection);
-      } finally {
-        connection.closeSync();
-      }
-    });
+    const done = opening.then((instance) => this.withEnoughMemory(instance, work));
     this.inUse.add(done);
     try {
       return await done;
@@ -58,6 +57,28 @@ export class DuckdbEngine implements Engine {
       throw this.explain(error);
     } finally {
       this.inUse.delete(done);
+    }
+  }
+
+  /** The work may run again: what it had done is rolled back with its connection. */
+  private async withEnoughMemory<Result>(instance: DuckDBInstance, work: Work<Result>): Promise<Result> {
+    const setLimit = (mb: number) => {
+      this.memoryMb = mb;
+      return onConnection(instance, (connection) => connection.run(`SET memory_limit = '${mb}MB'`));
+    };
+    try {
+      for (;;) {
+        const limitMb = this.memoryMb;
+        try {
+          return await onConnection(instance, work);
+        } catch (error) {
+          if (!isOutOfMemory(error) || limitMb >= MEMORY_MB.most) throw error;
+          await setLimit(Math.max(this.memoryMb, limitMb * 2));
+        }
+      }
+    } finally {
+      if (this.memoryMb > MEMORY_MB.usual && this.inUse.size === 1)
+        await setLimit(MEMORY_MB.usual).catch(() => undefined);
     }
   }
 
@@ -74,6 +95,11 @@ export class DuckdbEngine implements Engine {
       return new TiptoeError('unavailable', `The disk that holds ${this.dir} is full`, {
         hint: 'The mirror is as it was: free some space and sync again.',
         cause: error,
+      });
+    }
+    if (isOutOfMemory(error)) {
+      return new TiptoeError('internal', `The store needs more than ${MEMORY_MB.most} MB for rows this long`, {
+        hint: 'The mirror is as it was. Leave the longest columns out with exclude.',
       });
     }
     if (/not a valid DuckDB|Corrupt database|Could not read enough bytes/i.test(message)) {
@@ -128,6 +154,22 @@ export class DuckdbEngine implements Engine {
     this.closed = true;
     await this.disconnect();
   }
+}
+
+async function onConnection<Result>(instance: DuckDBInstance, work: Work<Result>): Promise<Result> {
+  const connection = await instance.connect();
+  try {
+    return await work(connection);
+  } finally {
+    connection.closeSync();
+  }
+}
+
+function isOutOfMemory(error: unknown): boolean {
+  return (
+    /Out of Memory Error|Failed to commit: (could not allocate|failed to (allocate|pin))/.test(messageOf(error)) &&
+    !isDiskFull(error)
+  );
 }
 
 function read(connection: DuckDBConnection, sql: string, params: Param[] = []): Promise<DuckDBResultReader> {

@@ -1,9 +1,9 @@
-import { existsSync } from 'node:fs';
-import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { TiptoeError } from '../../model/errors.js';
 import { SqlStore } from '../sql/sql-store.js';
 import type { Store } from '../store.js';
-import { DuckdbEngine } from './engine.js';
+import { DuckdbEngine, STORE_FILE } from './engine.js';
 
 /** Where runs on this store keep their copies and spools: on the project's disk, where a copy can be a reflink. */
 export function scratchRootOf(dir: string): string {
@@ -13,8 +13,14 @@ export function scratchRootOf(dir: string): string {
 /** Throws `store_locked` if another process holds it. One process must not open it twice: DuckDB would let it. */
 export async function openEmbeddedStore(dir: string): Promise<Store> {
   await mkdir(dir, { recursive: true, mode: 0o700 });
-  const ignoreFile = join(dir, '.gitignore');
-  if (!existsSync(ignoreFile)) await writeFile(ignoreFile, '*\n');
+  const held = await readdir(dir);
+  // The store clears and git-ignores what is in its folder, so it must have that to itself.
+  if (!held.includes(STORE_FILE) && held.some((name) => !/^(\.|lost\+found$)/.test(name))) {
+    throw new TiptoeError('bad_config', `${dir} holds other files, so it cannot be the store`, {
+      hint: 'Point `store` at a new or empty folder.',
+    });
+  }
+  if (!held.includes('.gitignore')) await writeFile(join(dir, '.gitignore'), '*\n');
   const engine = new DuckdbEngine(dir, join(dir, 'spill'));
   await engine.connect();
   // With the lock held, whatever lies here was left by a process that died.

@@ -7,6 +7,8 @@ import type { Dialect, Transaction } from './engine.js';
 const VERSION_COLUMNS = 'pos, from_seq, to_seq, branch, type, key_hash, size, op, id, before, image';
 /** About what a change weighs on the wire beside its id and images. */
 const ENVELOPE_BYTES = 128;
+/** From about here, a statement of their own costs the changes of one type and op less than being sorted among the rest. */
+const LARGE_GROUP_ROWS = 10_000;
 
 /** Appends one commit to a locked branch's log. It alone hands out positions. */
 export class CommitWriter {
@@ -36,10 +38,25 @@ export class CommitWriter {
 
   /** Applies the table that `keepDelta` made. */
   async appendDelta(): Promise<void> {
-    const old = `FROM delta d WHERE versions.branch = ${this.branch.key} AND versions.pos = d.old_pos`;
-    await this.tx.run(`UPDATE versions SET to_seq = ${this.seq} ${old} AND d.op IS NOT NULL`);
-    await this.tx.run(`UPDATE versions SET key_hash = d.key_hash ${old} AND d.op IS NULL`);
-    await this.append('SELECT * FROM delta WHERE op IS NOT NULL', 'ORDER BY type, op');
+    const groups = await this.tx.query<{ type: number; op: Op | null; count: number }>(
+      'SELECT type, op, count(*) AS count FROM delta GROUP BY type, op ORDER BY type, op',
+    );
+    const update = (set: string, which: string) =>
+      this.tx.run(
+        `UPDATE versions SET ${set} FROM delta d
+         WHERE versions.branch = ${this.branch.key} AND versions.pos = d.old_pos AND d.op ${which}`,
+      );
+    if (groups.some(({ op }) => op === 'update' || op === 'delete'))
+      await update(`to_seq = ${this.seq}`, 'IS NOT NULL');
+    if (groups.some(({ op }) => op === null)) await update('key_hash = d.key_hash', 'IS NULL');
+
+    const changed = groups.filter(({ op }) => op !== null);
+    const apart = changed.filter(({ count }) => count > LARGE_GROUP_ROWS || changed.length === 1);
+    const conditions = apart.map(({ type, op }) => `(type = ${type} AND op = '${op ?? ''}')`);
+    for (const condition of conditions) await this.append(`SELECT * FROM delta WHERE ${condition}`, '');
+    if (apart.length === changed.length) return;
+    const rest = ['op IS NOT NULL', ...conditions.map((condition) => `NOT ${condition}`)].join(' AND ');
+    await this.append(`SELECT * FROM delta WHERE ${rest}`, 'ORDER BY type, op');
   }
 
   private async append(changes: string, order: string): Promise<void> {
@@ -54,15 +71,16 @@ export class CommitWriter {
 
   async readSegments(types: Map<number, TypeRecord>): Promise<Segment[]> {
     if (this.lastPos === this.branch.headPos) return [];
-    const rows = await this.tx.query<{ type: number; op: Op; first_pos: number; last_pos: number; n: number }>(
-      `SELECT type, op, min(pos) AS first_pos, max(pos) AS last_pos, count(*) AS n
-       FROM (${this.written}) written GROUP BY type, op ORDER BY first_pos`,
+    const rows = await this.tx.query<Omit<Segment, 'type' | 'kind'> & { type: number; lastPos: number }>(
+      `SELECT type, op, min(pos) AS "firstPos", max(pos) AS "lastPos", count(*) AS count, max(size) AS "largestBytes"
+       FROM (${this.written}) written GROUP BY type, op ORDER BY min(pos)`,
     );
-    return rows.map(({ type, op, first_pos, last_pos, n }) => {
+    return rows.map(({ type, lastPos, ...segment }) => {
       const record = types.get(type);
       // Paging is arithmetic on segments, so a broken one must never be committed.
-      if (!record?.definition || last_pos - first_pos + 1 !== n) throw new Error(`Type ${type} has a broken segment`);
-      return { type: record.name, kind: record.definition.kind, op, firstPos: first_pos, count: n };
+      if (!record?.definition || lastPos - segment.firstPos + 1 !== segment.count)
+        throw new Error(`Type ${type} has a broken segment`);
+      return { type: record.name, kind: record.definition.kind, ...segment };
     });
   }
 

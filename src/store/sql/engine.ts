@@ -23,6 +23,7 @@ export interface Engine extends Queryable {
   /** Nobody else writes, so what was read stays true until this process changes it. */
   readonly exclusive: boolean;
   readonly dialect: Dialect;
+  /** `work` may be run again, after a rollback. */
   transaction<Result>(work: (tx: Transaction) => Promise<Result>): Promise<Result>;
   onHint(listener: (graph: string, branch: string) => void): () => void;
   /** Gives back the space of deleted rows, where the database does not do so itself. */

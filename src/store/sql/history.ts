@@ -1,3 +1,4 @@
+import { sumOf } from '../../model/collections.js';
 import { PAGE_BYTES } from '../../model/protocol.js';
 import type { Branch, Commit, PosRange, Version, VersionPage } from '../store.js';
 import { lockBranch } from './branch-rows.js';
@@ -32,7 +33,11 @@ export async function selectChanges(db: Queryable, branch: Branch, ranges: PosRa
   const [first, last] = [spans[0], spans.at(-1)];
   if (!first || !last) return { versions: [], cutAtPos: null };
   const within = spans.map(([from, to]) => `pos BETWEEN ${from} AND ${to}`).join(' OR ');
-  return selectPage(db, `branch = ${branch.key} AND pos BETWEEN ${first[0]} AND ${last[1]} AND (${within})`, maxBytes);
+  const condition = `branch = ${branch.key} AND pos BETWEEN ${first[0]} AND ${last[1]} AND (${within})`;
+  const surelyFits = sumOf(ranges, ({ count, largestBytes = Infinity }) => count * largestBytes) <= maxBytes;
+  return surelyFits
+    ? { versions: await selectVersions(db, condition), cutAtPos: null }
+    : selectPage(db, condition, maxBytes);
 }
 
 /** Versions are never rewritten, so windows read at different times still make up one snapshot. */
@@ -63,11 +68,21 @@ async function selectPage(db: Queryable, condition: string, maxBytes: number): P
      WHERE bytes_before >= ${maxBytes}`,
   );
   const cutAtPos = cut?.pos ?? null;
-  const versions = await db.query<Version>(
-    `SELECT pos, type, id, before, image FROM versions WHERE ${condition} ${cutAtPos ? `AND pos < ${cutAtPos}` : ''}`,
+  return { versions: await selectVersions(db, cutAtPos ? `${condition} AND pos < ${cutAtPos}` : condition), cutAtPos };
+}
+
+/** As one text, since a driver pays for each value that it hands over. JSON holds no raw tab or line feed. */
+async function selectVersions(db: Queryable, condition: string): Promise<Version[]> {
+  const [row] = await db.query<{ lines: string | null }>(
+    `SELECT string_agg(concat_ws(chr(9), pos, type, id, coalesce(before, ''), coalesce(image, '')), chr(10)) AS lines
+     FROM versions WHERE ${condition}`,
   );
+  const versions = (row?.lines?.split('\n') ?? []).map((line): Version => {
+    const [pos, type, id = '', before, image] = line.split('\t');
+    return { pos: Number(pos), type: Number(type), id, before: before || null, image: image || null };
+  });
   // They come nearly in order, which is far cheaper to finish here than to have the database sort wide rows.
-  return { versions: versions.sort((a, b) => a.pos - b.pos), cutAtPos };
+  return versions.sort((a, b) => a.pos - b.pos);
 }
 
 export async function trim(tx: Transaction, branch: Branch, upTo: number): Promise<number> {

@@ -89,14 +89,14 @@ function edgeWork(publication: Publication, types: Map<number, TypeRecord>): Omi
 /** The records to write, with their new row counts, each checked against the source's own. */
 function typesAfter(publication: Publication, types: Map<number, TypeRecord>, segments: Segment[]): MirroredType[] {
   const { before, records, removed, loads, rebuiltEdges, liveRows, at } = publication;
-  const changes = groupBy(segments, ({ type }) => type);
+  const changes = groupBy(segments, ({ kind, type }) => `${kind} ${type}`);
   const previous = new Map(before.map((type) => [type.id, type]));
   const totals = new Map(loads.map(({ type, totalRows }) => [type, totalRows]));
   const rewritten = new Set(records.map(({ id }) => id));
   const miscounted: Refusal[] = [];
   const after: MirroredType[] = [];
   for (const { id, name, definition, state } of types.values()) {
-    const changed = changes.get(name);
+    const changed = changes.get(`${definition?.kind ?? ''} ${name}`);
     const recounted = totals.has(id) || rebuiltEdges.includes(id);
     if (removed.includes(id) || !(changed || recounted || rewritten.has(id))) continue;
     // A type that was not read keeps its old count, so that rows it lost are still noticed.

@@ -1,4 +1,4 @@
-import type { Branch, Fork, Load, PosRange, Publication, Published, Store } from '../store.js';
+import type { Branch, Commit, Fork, Load, PosRange, Publication, Published, Store } from '../store.js';
 import { deleteBranchRows, insertBranch, selectBranch, selectState } from './branch-rows.js';
 import { selectChecksums } from './checksums.js';
 import type { Engine, Transaction } from './engine.js';
@@ -14,6 +14,8 @@ export class SqlStore implements Store {
   /** With an exclusive engine, heads are remembered, so that a caught-up poll never queues behind a publish. */
   private heads = new Map<string, Branch>();
   private committing = 0;
+  /** Each page of a large commit asks for the same few commits again. */
+  private recent: { key: string; commits: Commit[] } | undefined;
 
   private constructor(
     private readonly engine: Engine,
@@ -39,7 +41,7 @@ export class SqlStore implements Store {
       return await this.engine.transaction(async (tx) => {
         const result = await work(tx);
         // Others can see a commit some time before it returns.
-        commits = 1;
+        commits++;
         this.committing++;
         this.heads = new Map();
         return result;
@@ -100,8 +102,12 @@ export class SqlStore implements Store {
     return this.engine.transaction((tx) => compare(tx, branch, load));
   }
 
-  readCommits(branch: Branch, firstSeq: number, lastSeq: number) {
-    return selectCommits(this.engine, branch, firstSeq, lastSeq);
+  async readCommits(branch: Branch, firstSeq: number, lastSeq: number) {
+    const key = [branch.lifetime, branch.headStamp, branch.floorSeq, firstSeq, lastSeq].join();
+    const commits =
+      this.recent?.key === key ? this.recent.commits : await selectCommits(this.engine, branch, firstSeq, lastSeq);
+    this.recent = { key, commits };
+    return [...commits];
   }
 
   readChanges(branch: Branch, ranges: PosRange[], maxBytes: number) {

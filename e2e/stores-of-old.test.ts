@@ -1,0 +1,51 @@
+import { readdirSync } from 'node:fs';
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
+import { describe, expect, test } from 'vitest';
+import { FORMAT_VERSION } from '../src/store/sql/migrate.js';
+import { STORES } from './support/mirror.js';
+import { query } from './support/postgres.js';
+import { createProject } from './support/project.js';
+import { Replica, brief } from './support/replica.js';
+
+const FROZEN = new URL('../fixtures/stores/', import.meta.url);
+const formats = readdirSync(FROZEN);
+
+test('every format so far has a frozen store', () => {
+  expect(formats.toSorted()).toEqual(Array.from({ length: FORMAT_VERSION }, (_, i) => `format-${i + 1}`).sort());
+});
+
+describe.each(formats)('a store of %s', (format) => {
+  const read = (name) => readFile(new URL(`${format}/${name}`, FROZEN));
+
+  test.each(Object.keys(STORES))(
+    'opens whole on the %s engine, its cursors resume, and it syncs on',
+    async (engine) => {
+      const { config, writes, [engine]: expected } = JSON.parse(await read('expected.json'));
+      const { store } = await STORES[engine]();
+      const project = await createProject({ ...config, store }, writes.join(';'));
+      await mkdir(join(project.dir, '.tiptoe'));
+      if (store) await query(store, gunzipSync(await read('store.sql.gz')).toString());
+      else await writeFile(join(project.dir, '.tiptoe', 'store.duckdb'), gunzipSync(await read('store.duckdb.gz')));
+
+      const location = await project.open();
+      expect(await location.branches()).toEqual(['fork', 'main']);
+      expect(await location.snapshot()).toMatchObject(expected.snapshot);
+      expect(
+        await Promise.all(expected.polls.map((poll) => location.poll(poll).catch(({ code }) => code))),
+      ).toMatchObject(expected.answers);
+      expect((await location.status()).targets[0].tables.map(({ outcome }) => outcome)).toEqual([
+        'read',
+        'skipped',
+        'skipped',
+        'failed',
+      ]);
+
+      const replica = await Replica.fromBaseline(location.baseline());
+      await project.sql("update people set name = 'later' where id = 4999");
+      await location.sync({ reconcile: true });
+      expect((await replica.catchUp(location)).map(brief)).toEqual(['update people 4999']);
+    },
+  );
+});

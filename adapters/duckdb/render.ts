@@ -35,7 +35,7 @@ export function idSql(key: Field[]): string {
     ELSE to_json(${array})::VARCHAR END`;
 }
 
-/** A value's text as it stands in the image, without the quotes of a string. */
+/** What the image shows for a value, without the quotes of a string. */
 export function textSql({ type, sql }: Field): string {
   const value = valueSql(type, sql, 0);
   if (type.kind !== 'scalar') return `to_json(${value})::VARCHAR`;

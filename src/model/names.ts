@@ -26,7 +26,7 @@ export const NAME_RULE = 'must have 1 to 128 characters, none of them a control 
 
 /** For graphs and branches, whose names travel in URLs. */
 export function isGoodName(name: string): boolean {
-  return /^\P{C}{1,128}$/u.test(name) && !/^\.+$/.test(name);
+  return /^[^\p{Cc}\p{Cs}\uFEFF]{1,128}$/u.test(name) && !/^\.+$/.test(name);
 }
 
 export function fold(name: string): string {

@@ -12,6 +12,7 @@ export const ROWS = 1_000_000;
 
 const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 const BIN = pathOf('../dist/src/cli/bin.cjs');
+export const COUNTER = { adapter: pathOf('children/counter-adapter.js') };
 
 export function percentile(values, share) {
   return values.toSorted((a, b) => a - b)[Math.min(values.length - 1, Math.floor(values.length * share))];

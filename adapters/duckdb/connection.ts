@@ -5,6 +5,7 @@ import type { DuckDBConnection, DuckDBInstance, DuckDBMaterializedResult } from 
 import { TiptoeError, isDiskFull, messageOf } from '../../src/model/errors.js';
 import { quoteText } from '../../src/model/sql.js';
 import type { SourceContext } from '../../src/source/adapter.js';
+import { isOutOfMemory, whenMemoryAllows } from '../../src/source/duckdb-memory.js';
 import { checkMagic, copyDatabase, fileError, findFile, locked, refuseIfOpenHere } from './file.js';
 import type { Settings } from './settings.js';
 
@@ -113,7 +114,7 @@ export class Snapshot {
         if (isOutOfMemory(error) && limit === this.memoryLimits[0] && this.memoryLimits.length > 1)
           this.memoryLimits.shift();
         if (!isOutOfMemory(error) || limit === this.memoryLimits[0]) throw this.explain(error);
-        await connection.run(`SET memory_limit = '${this.memoryLimits[0] as string}'`);
+        await whenMemoryAllows(() => connection.run(`SET memory_limit = '${this.memoryLimits[0] as string}'`));
         return run(sql);
       }
     };
@@ -135,9 +136,8 @@ export class Snapshot {
 
   private async connect(): Promise<DuckDBConnection> {
     const connection = await this.instance.connect();
-    await connection.run(
-      `SET TimeZone = 'UTC'; SET Calendar = 'gregorian'; SET file_search_path = ${quoteText(this.place.projectDir)}`,
-    );
+    const settings = `SET TimeZone = 'UTC'; SET Calendar = 'gregorian'; SET file_search_path = ${quoteText(this.place.projectDir)}`;
+    await whenMemoryAllows(() => connection.run(settings));
     return connection;
   }
 
@@ -150,10 +150,6 @@ export class Snapshot {
       .replace(/\s*\n\s*/g, ' ');
     return new TiptoeError('source_failed', `Cannot read ${path}: ${problem}`, { hint: hintFor(cause), cause });
   }
-}
-
-function isOutOfMemory(error: unknown): boolean {
-  return messageOf(error).includes('Out of Memory Error') && !isDiskFull(error);
 }
 
 function hintFor(error: unknown): string | undefined {

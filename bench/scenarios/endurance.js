@@ -1,7 +1,6 @@
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { amount, withProject } from '../measure.js';
-import { COUNTER } from './polls.js';
+import { COUNTER, amount, withProject } from '../measure.js';
 
 const SYNCS = 10_000;
 const SAMPLE_EVERY = 100;

@@ -1,47 +1,46 @@
-import { fileURLToPath } from 'node:url';
 import { runSql } from '../../e2e/support/duckdb.js';
-import { ROWS, check, getJson, median, percentile, ratio, timed, withProject } from '../measure.js';
+import { COUNTER, ROWS, check, getJson, median, percentile, ratio, timed, withProject } from '../measure.js';
 import { ordersSql } from '../orders.js';
 
-export const COUNTER = { adapter: fileURLToPath(new URL('../children/counter-adapter.js', import.meta.url)) };
-const POLLS = 2000;
+const POLLS = 3000;
 
-async function pollTimes({ graph }, goesOn = (count) => count < POLLS) {
-  const { cursor } = await getJson(`${graph}/changes`);
-  const times = [];
-  while (goesOn(times.length)) {
-    const { ms, result } = await timed(() => getJson(`${graph}/changes?cursor=${cursor}`));
-    check(result.cursor === cursor, 'a poll was not caught up');
-    times.push(ms);
-  }
-  return times;
-}
-
-export default () =>
+/** A daemon with this many commits, and a function that times one caught-up poll of it. */
+const withCommits = (count, use) =>
   withProject(async (project) => {
-    await runSql(project.file, ordersSql('orders', ROWS));
     await project.configure({ targets: { main: COUNTER, large: { adapter: 'duckdb', path: 'source.duckdb' } } });
     return project.withDaemon(async (daemon) => {
-      const commit = async (count) => {
-        for (let i = 0; i < count; i++) check((await daemon.sync()).commit, 'a sync made no commit');
-      };
-      await commit(10);
-      // Until both ends have been compiled, a poll is slower for that reason alone.
-      await pollTimes(daemon, (count) => count < 3 * POLLS);
-      const baseMs = median(await pollTimes(daemon));
-      let isPublishing = true;
-      const [during] = await Promise.all([
-        pollTimes(daemon, () => isPublishing),
-        daemon.sync({ target: 'large' }).finally(() => (isPublishing = false)),
-      ]);
-      await commit(9990);
-      const later = await pollTimes(daemon);
-      const base = 'after 10 commits';
-      return [
-        ratio('A caught-up poll after 10,000 commits', median(later), base, baseMs, 2),
-        ratio('… p99', percentile(later, 0.99), base, baseMs, 10),
-        ratio('A caught-up poll during a sync of 1M rows', median(during), base, baseMs, 2),
-        ratio('… p99', percentile(during, 0.99), base, baseMs, 10),
-      ];
+      for (let i = 0; i < count; i++) check((await daemon.sync()).commit, 'a sync made no commit');
+      const { cursor } = await getJson(`${daemon.graph}/changes`);
+      async function poll() {
+        const { ms, result } = await timed(() => getJson(`${daemon.graph}/changes?cursor=${cursor}`));
+        check(result.cursor === cursor, 'a poll was not caught up');
+        return ms;
+      }
+      return use({ ...project, ...daemon, poll });
     });
   });
+
+export default () =>
+  withCommits(10_000, (old) =>
+    withCommits(10, async (young) => {
+      await runSql(young.file, ordersSql('orders', ROWS));
+      const pairs = [];
+      for (let i = 0; i < 2 * POLLS; i++) pairs.push([await young.poll(), await old.poll()]);
+      // The first half only warms both up.
+      const [early, later] = [0, 1].map((side) => pairs.slice(POLLS).map((pair) => pair[side]));
+
+      const during = [];
+      const sync = { hasEnded: false };
+      const syncing = young.sync({ target: 'large' }).finally(() => (sync.hasEnded = true));
+      while (!sync.hasEnded) during.push(await young.poll());
+      await syncing;
+
+      const against = (work, ms, most) => ratio(work, ms, 'after 10 commits', median(early), most);
+      return [
+        against('A caught-up poll after 10,000 commits', median(later), 2),
+        against('… p99', percentile(later, 0.99), 10),
+        against('A caught-up poll during a sync of 1M rows', median(during), 2),
+        against('… p99', percentile(during, 0.99), 10),
+      ];
+    }),
+  );

@@ -1,7 +1,6 @@
 import { Agent, get } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { amount, check, getJson, medians, ratio, startChild, withProject } from '../measure.js';
-import { COUNTER } from './polls.js';
+import { COUNTER, amount, check, getJson, medians, ratio, startChild, withProject } from '../measure.js';
 
 const WAITERS = 5000;
 

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { type DuckDBConnection, DuckDBInstance, type DuckDBResultReader } from '@duckdb/node-api';
 import pLimit from 'p-limit';
 import { TiptoeError, isDiskFull, messageOf } from '../../model/errors.js';
+import { isOutOfMemory, whenMemoryAllows } from '../../source/duckdb-memory.js';
 import type { Engine, Param, Transaction } from '../sql/engine.js';
 import { dialect, selectSpools } from './dialect.js';
 
@@ -64,7 +65,9 @@ export class DuckdbEngine implements Engine {
   private async withEnoughMemory<Result>(instance: DuckDBInstance, work: Work<Result>): Promise<Result> {
     const setLimit = (mb: number) => {
       this.memoryMb = mb;
-      return onConnection(instance, (connection) => connection.run(`SET memory_limit = '${mb}MB'`));
+      return onConnection(instance, (connection) =>
+        whenMemoryAllows(() => connection.run(`SET memory_limit = '${this.memoryMb}MB'`)),
+      );
     };
     try {
       for (;;) {
@@ -163,13 +166,6 @@ async function onConnection<Result>(instance: DuckDBInstance, work: Work<Result>
   } finally {
     connection.closeSync();
   }
-}
-
-function isOutOfMemory(error: unknown): boolean {
-  return (
-    /Out of Memory Error|Failed to commit: (could not allocate|failed to (allocate|pin))/.test(messageOf(error)) &&
-    !isDiskFull(error)
-  );
 }
 
 function read(connection: DuckDBConnection, sql: string, params: Param[] = []): Promise<DuckDBResultReader> {

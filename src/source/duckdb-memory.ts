@@ -1,0 +1,22 @@
+import { pause } from '../model/backoff.js';
+import { isDiskFull, messageOf } from '../model/errors.js';
+
+const PAUSE_MS = 100;
+const MOST_TRIES = 600;
+const OUT_OF_MEMORY = /Out of Memory Error|Failed to commit: (could not allocate|failed to (allocate|pin))/;
+
+export function isOutOfMemory(error: unknown): boolean {
+  return OUT_OF_MEMORY.test(messageOf(error)) && !isDiskFull(error);
+}
+
+/** For a statement that needs next to no memory. While another holds it all even SET fails, until that one ends or gives up. */
+export async function whenMemoryAllows<Result>(statement: () => Promise<Result>): Promise<Result> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await statement();
+    } catch (error) {
+      if (!isOutOfMemory(error) || tries === MOST_TRIES) throw error;
+      await pause(PAUSE_MS);
+    }
+  }
+}

@@ -1,15 +1,30 @@
+import { join } from 'node:path';
 import { runSql } from '../../e2e/support/duckdb.js';
+import { openEmbeddedStore } from '../../src/store/duckdb/index.js';
 import { COUNTER, ROWS, check, getJson, median, percentile, ratio, timed, withProject } from '../measure.js';
 import { ordersSql } from '../orders.js';
 
 const POLLS = 3000;
 
+/** Straight into the store, with a schema change each and no rows: as syncs they would take a quarter of an hour. */
+async function fillHistory({ dir }, count) {
+  const store = await openEmbeddedStore(join(dir, '.tiptoe'));
+  let branch = await store.createBranch('bench', 'main');
+  for (let i = 0; i < count; i++) {
+    const schemaChanges = [{ kind: 'node', type: `t${i}`, change: 'type_added', boundary: false }];
+    const nothing = { before: [], liveRows: new Map(), records: [], removed: [], loads: [], rebuiltEdges: [] };
+    const { commit } = await store.publish({ ...nothing, branch, actor: 'bench', at: Date.now(), schemaChanges });
+    branch = { ...branch, revision: branch.revision + 1, headSeq: commit.seq, headStamp: commit.authoredAt };
+  }
+  await store.close();
+}
+
 /** A daemon with this many commits, and a function that times one caught-up poll of it. */
 const withCommits = (count, use) =>
   withProject(async (project) => {
     await project.configure({ targets: { main: COUNTER, large: { adapter: 'duckdb', path: 'source.duckdb' } } });
+    await fillHistory(project, count);
     return project.withDaemon(async (daemon) => {
-      for (let i = 0; i < count; i++) check((await daemon.sync()).commit, 'a sync made no commit');
       const { cursor } = await getJson(`${daemon.graph}/changes`);
       async function poll() {
         const { ms, result } = await timed(() => getJson(`${daemon.graph}/changes?cursor=${cursor}`));

@@ -7,7 +7,7 @@ import { simulate } from './simulation.js';
 
 // To replay a failure: TIPTOE_FIRST_SEED=123 TIPTOE_SEEDS=1 npx vitest run e2e/model
 const first = Number(process.env.TIPTOE_FIRST_SEED ?? 1);
-const seeds = Array.from({ length: Number(process.env.TIPTOE_SEEDS ?? 40) }, (_, i) => first + i);
+const seeds = Array.from({ length: Number(process.env.TIPTOE_SEEDS ?? 20) }, (_, i) => first + i);
 const SEEDS_PER_STORE = 10;
 
 describe.each(

@@ -143,6 +143,12 @@ export class Snapshot {
 
   private explain(cause: unknown): TiptoeError {
     const { path, opened } = this.place;
+    if (isDiskFull(cause)) {
+      return new TiptoeError('source_failed', `The disk has no space for the rows of ${path}`, {
+        hint: hintFor(cause),
+        cause,
+      });
+    }
     // The statement that DuckDB quotes and the settings that it suggests are ours, and would tell the user nothing.
     const problem = messageOf(cause)
       .replace(/\s*\n(LINE \d+|Possible solutions):.*/s, '')

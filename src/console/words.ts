@@ -1,6 +1,6 @@
 import { REASON_TEXT } from '../model/reasons.js';
 
-export const MINUTE_MS = 60_000;
+const MINUTE_MS = 60_000;
 export const HOUR_MS = 60 * MINUTE_MS;
 export const DAY_MS = 24 * HOUR_MS;
 
@@ -34,11 +34,6 @@ export function ago(atMs: number, nowMs: number): string {
 
 export function reasonText(reason: string | null): string {
   return (REASON_TEXT as Record<string, string>)[reason ?? ''] ?? reason ?? '';
-}
-
-export function someOf(names: string[], most: number): string {
-  const rest = names.length - most;
-  return names.slice(0, most).join(', ') + (rest > 0 ? ` and ${number(rest)} more` : '');
 }
 
 /** The parts that are there, as one line. */

@@ -1,5 +1,5 @@
-import { groupBy } from '../model/collections.js';
 import { messageOf } from '../model/errors.js';
+import { linesByError, someOf } from '../model/name-lists.js';
 import type { DoctorReport } from '../model/report.js';
 import { type WarehouseState, can } from '../source/capabilities.js';
 import { creditsPerWake, idleTailMs } from '../sync/credits.js';
@@ -16,6 +16,8 @@ interface Trouble {
 }
 
 const NAMES_SHOWN = 8;
+const some = (names: string[]) => someOf(names, NAMES_SHOWN);
+const byMessage = (troubles: Trouble[]) => linesByError(troubles, NAMES_SHOWN);
 const ok = (name: string, detail: string): Check => ({ name, result: 'ok', detail });
 const warning = (name: string, detail: string): Check => ({ name, result: 'warning', detail });
 const failed = (name: string, detail: string): Check => ({ name, result: 'failed', detail });
@@ -110,16 +112,4 @@ function policyChecks({ policy, settings }: Target, warehouse: WarehouseState): 
     checks.push(warning('wake', 'The warehouse suspends before a change has settled. Set settle below AUTO_SUSPEND.'));
   }
   return checks;
-}
-
-/** One line per message, however many tables share it. */
-function byMessage(troubles: Trouble[]): string[] {
-  return [...groupBy(troubles, ({ error }) => error)].map(
-    ([error, group]) => `${some(group.map(({ type }) => type))}: ${error}`,
-  );
-}
-
-function some(names: string[]): string {
-  const more = names.length - NAMES_SHOWN;
-  return names.slice(0, NAMES_SHOWN).join(', ') + (more > 0 ? ` and ${more} more` : '');
 }

@@ -38,7 +38,7 @@ const tableReport = z.object({
   key_origin: z.string().nullable().optional().describe('On a dry run'),
 });
 
-export const edgeSummary = z.object({
+const edgeSummary = z.object({
   name: z.string(),
   from: z.string(),
   to: z.string(),

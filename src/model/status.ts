@@ -69,4 +69,3 @@ export type Activity = z.infer<typeof activity>;
 export type WarehouseStatus = z.infer<typeof warehouseStatus>;
 export type TargetStatus = z.infer<typeof targetStatus>;
 export type Status = z.infer<typeof status>;
-export type StatusQuery = z.infer<typeof statusQuery>;

@@ -2,8 +2,9 @@ import { useState } from 'preact/hooks';
 import type { Client } from '../../client/client.js';
 import { sumOf } from '../../model/collections.js';
 import type { SchemaChange } from '../../model/feed.js';
+import { someOf } from '../../model/name-lists.js';
 import { Icon } from '../shell/icon.js';
-import { line, moment, number, plural, someOf } from '../words.js';
+import { line, moment, number, plural } from '../words.js';
 import type { Commit } from './commit-tail.js';
 import { Sample } from './sample.js';
 

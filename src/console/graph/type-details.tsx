@@ -1,4 +1,5 @@
-import { line, plural, someOf } from '../words.js';
+import { someOf } from '../../model/name-lists.js';
+import { line, plural } from '../words.js';
 import type { Graph, Type } from './select.js';
 
 const EDGES_SHOWN = 12;

@@ -1,6 +1,7 @@
 import { groupBy } from '../../model/collections.js';
+import { someOf } from '../../model/name-lists.js';
 import type { WakeCause } from '../../model/status.js';
-import { reasonText, someOf } from '../words.js';
+import { reasonText } from '../words.js';
 
 const NAMES_SHOWN = 3;
 

@@ -75,6 +75,12 @@ test.each([
   [`${MAIN}tables:\n  - *\n`, /line 6: .*put quotes around/],
   [`${MAIN}exclude: [*_scratch]`, /Put quotes around a value that starts with \*/],
   [`${MAIN}name: a\nname: b`, /line 6: .*duplicate key/],
+  [`${MAIN}name: a\nname: b\n#${'x'.repeat(2 ** 16)}`, /line 6: .*duplicate key/],
+  [`${MAIN}  Main: { adapter: duckdb, path: b }`, /targets.main is given twice/],
+  [`${MAIN}server: {}\nServer: {}`, /server is given twice/],
+  [`${MAIN}Targets: {}`, /targets is given twice/],
+  [`${MAIN}server: { actors: { a: { token: t } } }`, /a.allow is missing/],
+  [`${MAIN}tables: [{ table: a, edges: { e: { to: b } } }]`, /e.columns is missing/],
   [`${MAIN}\tname: a`, /line 5: this is not valid YAML/],
   ['targets:\n  main:\n    adapter: duckdb', /targets.main.path is missing/],
   ['targets:\n  main:\n    adapter: oracle', /line 3: there is no adapter oracle. Use duckdb, postgres, snowflake/],
@@ -104,3 +110,58 @@ test.each(['password: "hunter2', 'password: [hunter2]', 'pasword: hunter2', 'acc
     expect(error.message).not.toContain('hunter2');
   },
 );
+
+test.each([
+  ['{ adapter: postgres, url:postgres://u:hunter2@h/d }', /unknown key targets.main.url…. Put a space after the colon/],
+  ['{ adapter: snowflake, token:hunter2 }', /unknown key targets.main.token…. Put a space after the colon/],
+  ['{ adapter: snowflake, token: ab,hunter2 }', /line 1: targets.main has an unknown key. .*quotes/],
+  ['{ adapter: postgres, url: postgres://u:ab,hunter2@h/d }', /targets.main has an unknown key/],
+  ['{ adapter: postgres, shema: }', /unknown key targets.main.shema. Did you mean schema/],
+])('never repeats a value that YAML took for a key: %s', async (target, expected) => {
+  const { message } = await load(`targets: { main: ${target} }`).catch((thrown) => thrown);
+  expect(message).toMatch(expected);
+  expect(message).not.toContain('hunter2');
+});
+
+test.each(['83e41207', '00123', '12345678901234567890123', '1.50', '0x1F', '.inf'])(
+  'text that looks like a number stays as written: %s',
+  async (token) => {
+    const config = await load(`${MAIN}server: { actors: { a: { token: ${token}, allow: read } } }`);
+    expect(config.server().actors.a.token).toBe(token);
+  },
+);
+
+test("a number may be written in any of YAML's ways, also for an outside adapter", async () => {
+  const numbers = { '1e6': 1e6, '.5': 0.5, '0x10': 16, '0o17': 15, '1.50': 1.5, '1_000': 1000, '+2': 2, '3.': 3 };
+  for (const [written, number] of Object.entries(numbers)) {
+    const config = await load(`${MAIN}    credits_per_hour: ${written}\nmax_rows: 1E3`);
+    expect([config.targets.get('main').policy().credits_per_hour, config.max_rows]).toEqual([number, 1000]);
+  }
+  const config = await load('targets: { main: { adapter: ./own.js, ratio: 1.50, sizes: [1e3], label: "007" } }');
+  expect(await settingsOf(config)).toEqual({ ratio: 1.5, sizes: [1000], label: '007' });
+});
+
+test('an empty variable fails only the part that uses it, and only where it makes the value wrong', async () => {
+  const text = `${MAIN}    schema: a\${U}\n  other: { adapter: postgres, url: "\${U}" }
+server: { actors: { a: { token: "\${U}", allow: read } } }`;
+  const config = await load(text, { U: '' });
+  expect((await settingsOf(config)).schema).toBe('a');
+  await expect(settingsOf(config, 'other')).rejects.toThrow(/line 6: .*url must not be empty. .* variable U is empty/);
+  expect(config.server).toThrow(/token must not be empty. .* variable U is empty/);
+});
+
+test('bare CR line ends read like any other', async () => {
+  expect(await settingsOf(await load(MAIN.replaceAll('\n', '\r')))).toMatchObject({ path: 'a.duckdb' });
+});
+
+test('from names main in any letter case', async () => {
+  const config = await load(`${MAIN}  ci: { adapter: duckdb, path: b.duckdb, from: Main }`);
+  expect(config.targets.get('ci').policy().from).toBe('main');
+});
+
+test("beside dbt, the adapter is the profile's", async () => {
+  const config = await load('targets: { main: { adapter: postgres, dbt: {} } }');
+  await writeFile(join(config.dir, 'dbt_project.yml'), 'name: shop\nprofile: shop');
+  await writeFile(join(config.dir, 'profiles.yml'), 'shop: { outputs: { default: { type: duckdb, path: a.duckdb } } }');
+  expect(await config.targets.get('main').adapterName()).toBe('duckdb');
+});

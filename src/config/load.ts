@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { NAME_RULE, isGoodName } from '../model/names.js';
 import { MAIN_BRANCH } from '../model/protocol.js';
 import { type Environment, PartParser } from './parse.js';
-import { type LocationSettings, type ServerSettings, location, server } from './schema.js';
+import { type LocationSettings, type ServerSettings, branchName, location, server } from './schema.js';
 import { type SettingsSchemas, type TargetConfig, parseTarget } from './target.js';
 import { readYamlFile } from './yaml-file.js';
 
@@ -20,30 +20,38 @@ export interface LocationConfig extends LocationSettings {
 }
 
 const map = z.record(z.string(), z.unknown());
+const entriesOf = (raw: unknown) => Object.entries(map.safeParse(raw).data ?? {});
 
 export async function loadConfig(folder: string, schemas: SettingsSchemas, env: Environment): Promise<LocationConfig> {
   const dir = resolve(folder);
   const file = await readYamlFile(join(dir, CONFIG_FILE), 'Run `tiptoe init`, or name the folder with --project.');
   const parser = new PartParser(file, env);
-  const entries = Object.entries(map.safeParse(file.value).data ?? {});
-  const part = (name: string) => entries.find(([key]) => key.toLowerCase() === name)?.[1];
-  const rest = entries.filter(([key]) => !/^(targets|server)$/i.test(key));
+  const givenTwice = (...place: string[]) =>
+    parser.errorAt(place, `${place.join('.')} is given twice`, 'Keep one: letter case does not tell them apart.');
+  const part = (name: string, whole = file.value) => {
+    const [first, second] = entriesOf(whole).filter(([key]) => key.toLowerCase() === name);
+    if (second) throw givenTwice(name);
+    return first?.[1];
+  };
+  const rest = entriesOf(file.value).filter(([key]) => !/^(targets|server)$/i.test(key));
   const settings = parser.now([], Object.fromEntries(rest), location, ['targets', 'server']);
 
   const name = settings.name ?? basename(dir);
   if (!isGoodName(name)) throw parser.errorAt(['name'], `the graph's name ${NAME_RULE}`, 'Set `name`.');
 
   const targets = new Map<string, TargetConfig>();
-  for (const [key, raw] of Object.entries(map.safeParse(part('targets')).data ?? {})) {
+  const typedTargets = new Map(entriesOf(part('targets', file.typedValue)));
+  for (const [key, raw] of entriesOf(part('targets'))) {
     if (!isGoodName(key)) throw parser.errorAt(['targets', key], `a target's name ${NAME_RULE}`);
-    const target = key.toLowerCase() === MAIN_BRANCH ? MAIN_BRANCH : key;
-    targets.set(target, parseTarget(target, raw, { parser, schemas, dir, env }));
+    const target = branchName(key);
+    if (targets.has(target)) throw givenTwice('targets', target);
+    targets.set(target, parseTarget(target, raw, typedTargets.get(key), { parser, schemas, dir, env }));
   }
   if (!targets.has(MAIN_BRANCH)) {
     const example = 'For example: targets: { main: { adapter: duckdb, path: shop.duckdb } }';
     throw parser.errorAt(['targets'], 'targets.main is missing', example);
   }
-  const serverEntries = Object.entries(map.safeParse(part('server')).data ?? {});
+  const serverEntries = entriesOf(part('server'));
   const feedEntries = serverEntries.filter(([key]) => /^(max_wait|shutdown_grace|probe_every|notify)$/i.test(key));
   return {
     ...settings,

@@ -1,4 +1,4 @@
-import { closest } from 'fastest-levenshtein';
+import { closest, distance } from 'fastest-levenshtein';
 import type { z } from 'zod';
 import { TiptoeError } from '../model/errors.js';
 import { MAX_YAML_DEPTH, type YamlFile } from './yaml-file.js';
@@ -6,6 +6,14 @@ import { MAX_YAML_DEPTH, type YamlFile } from './yaml-file.js';
 type Place = PropertyKey[];
 export type Environment = Record<string, string | undefined>;
 
+/** A variable that gave a value nothing. */
+interface Gap {
+  name: string;
+  place: Place;
+  isUnset: boolean;
+}
+
+const MOST_TYPOS = 2;
 const VARIABLE = /\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
 
 /** Checks parts of tiptoe.yaml against schemas, with errors that give the line and never a value. */
@@ -20,21 +28,27 @@ export class PartParser {
   }
 
   /**
-   * Checks a part now, except for values whose variables are unset. Those fail only when the part is used, by calling the result.
+   * Checks a part now, except for values whose variables are unset or empty. Those fail only on use, by calling the result.
    * `otherKeys` are allowed beside the schema's own, and only serve as suggestions.
    */
   lazily<Value>(place: Place, raw: unknown, schema: z.ZodType<Value>, otherKeys: string[] = []): () => Value {
-    const unset: { name: string; place: Place }[] = [];
-    const result = schema.safeParse(this.interpolate(raw, place, unset));
-    const isExcused = (issue: z.core.$ZodIssue) =>
-      unset.some((variable) => label(variable.place).toLowerCase() === label([...place, ...issue.path]).toLowerCase());
-    const issue = result.error?.issues.find((candidate) => knownKeys(candidate) ?? !isExcused(candidate));
+    const gaps: Gap[] = [];
+    const result = schema.safeParse(this.interpolate(raw, place, gaps));
+    const issues = result.error?.issues ?? [];
+    const gapAt = (issue: z.core.$ZodIssue) =>
+      gaps.find((gap) => label(gap.place).toLowerCase() === label([...place, ...issue.path]).toLowerCase());
+    const issue = issues.find((candidate) => knownKeys(candidate) ?? !gapAt(candidate));
     if (issue) throw this.explain(place, issue, otherKeys);
     return () => {
-      const [variable] = unset;
-      if (!variable) return result.data as Value;
-      const problem = `${label(variable.place)} needs the environment variable ${variable.name}, which is not set`;
-      throw this.errorAt(variable.place, problem, `Set it, or give a default: \${${variable.name}:-value}.`);
+      const unset = gaps.find(({ isUnset }) => isUnset);
+      if (unset) {
+        const problem = `${label(unset.place)} needs the environment variable ${unset.name}, which is not set`;
+        throw this.errorAt(unset.place, problem, `Set it, or give a default: \${${unset.name}:-value}.`);
+      }
+      const [deferred] = issues;
+      if (!deferred) return result.data as Value;
+      const hint = `The environment variable ${gapAt(deferred)?.name ?? ''} is empty: give it a value.`;
+      throw this.explain(place, deferred, otherKeys, hint);
     };
   }
 
@@ -50,36 +64,50 @@ export class PartParser {
     return result.data as Value;
   }
 
-  private interpolate(raw: unknown, place: Place, unset: { name: string; place: Place }[]): unknown {
+  private interpolate(raw: unknown, place: Place, gaps: Gap[]): unknown {
     if (place.length > MAX_YAML_DEPTH) throw this.errorAt(place, 'an alias refers to itself', 'Write the value out.');
     if (typeof raw === 'string') {
       return raw.replace(VARIABLE, (whole, name: string, fallback: string | undefined) => {
         const given = Object.hasOwn(this.env, name) ? this.env[name] : undefined;
         // As in a shell, the default also stands in for an empty variable.
         const value = given === '' ? (fallback ?? given) : (given ?? fallback);
-        if (value === undefined) unset.push({ name, place });
+        if (!value) gaps.push({ name, place, isUnset: value === undefined });
         return value ?? whole;
       });
     }
-    if (Array.isArray(raw)) return raw.map((item, i) => this.interpolate(item, [...place, i], unset));
+    if (Array.isArray(raw)) return raw.map((item, i) => this.interpolate(item, [...place, i], gaps));
     if (typeof raw !== 'object' || raw === null) return raw;
     return Object.fromEntries(
-      Object.entries(raw).map(([key, item]) => [key, this.interpolate(item, [...place, key], unset)]),
+      Object.entries(raw).map(([key, item]) => [key, this.interpolate(item, [...place, key], gaps)]),
     );
   }
 
-  private explain(base: Place, issue: z.core.$ZodIssue, otherKeys: string[]): TiptoeError {
+  private explain(base: Place, issue: z.core.$ZodIssue, otherKeys: string[], hint?: string): TiptoeError {
     const place = [...base, ...issue.path];
     const known = knownKeys(issue);
-    if (known) {
-      const nearest = closest(String(place.at(-1)).toLowerCase().slice(0, 64), [...known, ...otherKeys]);
-      return this.errorAt(place, `unknown key ${label(place)}`, `Did you mean ${nearest}?`);
-    }
+    if (known) return this.unknownKey(place, [...known, ...otherKeys], 'params' in issue && !!issue.params?.hasValue);
     const expected = /^Invalid input: expected (\w+)/.exec(issue.message)?.[1];
     const message = expected
       ? `must be ${expected === 'array' ? 'a list' : 'a map of keys and values'}`
       : issue.message;
-    return this.errorAt(place, `${label(place) || 'the file'} ${message}`);
+    return this.errorAt(place, `${label(place) || 'the file'} ${message}`, hint);
+  }
+
+  /** Inside braces, YAML makes a key of `token:abc` and of what follows a comma in a value. Either may be a secret. */
+  private unknownKey(place: Place, known: string[], hasValue: boolean): TiptoeError {
+    const parent = place.slice(0, -1);
+    const key = String(place.at(-1));
+    const word = /^[\p{L}\p{N}_-]{0,64}/u.exec(key)?.[0] ?? '';
+    const lacksSpace = key[word.length] === ':';
+    const meant = (lacksSpace ? word : key).toLowerCase().slice(0, 64);
+    const nearest = closest(meant, known);
+    if (!hasValue && distance(meant, nearest) > MOST_TYPOS) {
+      const hint = `Did you mean ${nearest}? If it is the rest of a value that holds a comma, put quotes around that.`;
+      return this.errorAt(place, `${label(parent) || 'the file'} has an unknown key`, hint);
+    }
+    const shown = label([...parent, word === key ? key : `${word}…`]);
+    const hint = lacksSpace ? 'Put a space after the colon.' : `Did you mean ${nearest}?`;
+    return this.errorAt(place, `unknown key ${shown}`, hint);
   }
 }
 

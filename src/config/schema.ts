@@ -1,13 +1,20 @@
-import { CronExpressionParser } from 'cron-parser';
+import { createRequire } from 'node:module';
+import type * as Cron from 'cron-parser';
 import { z } from 'zod';
-import { durationMs } from '../model/duration.js';
+import { DAY_MS, durationMs } from '../model/duration.js';
 import { amount, count, flag, oneOf, section, text } from '../model/fields.js';
-import { ACTIONS } from '../model/protocol.js';
+import { ACTIONS, MAIN_BRANCH } from '../model/protocol.js';
 import { parsePattern } from './pattern.js';
 
 /** One item may stand where a list is expected. */
 function listOf<Item extends z.ZodType>(item: Item) {
-  return z.preprocess((input): unknown => (Array.isArray(input) ? input : [input]), z.array(item));
+  const asList = (input: unknown): unknown => (input === undefined || Array.isArray(input) ? input : [input]);
+  return z.preprocess(asList, z.array(item, 'is missing'));
+}
+
+/** `main` is a fixed word, so any letter case will do. */
+export function branchName(written: string): string {
+  return written.toLowerCase() === MAIN_BRANCH ? MAIN_BRANCH : written;
 }
 
 const NOT_A_NAME = 'must be table or schema.table, with double quotes around a part that holds . or "';
@@ -31,6 +38,8 @@ const tableRule = z.preprocess(
 );
 
 function schedules(cron: string, timezone?: string): boolean {
+  // Loaded only here, since it slows the start of every command and few configs have a cron.
+  const { CronExpressionParser } = createRequire(import.meta.url)('cron-parser') as typeof Cron;
   try {
     return CronExpressionParser.parse(cron, timezone ? { tz: timezone } : {}).hasNext();
   } catch {
@@ -41,7 +50,7 @@ function schedules(cron: string, timezone?: string): boolean {
 const OFF = /^(off|false)$/i;
 const positiveMs = durationMs.refine((ms) => ms > 0, 'must be more than 0s');
 /** Node's timers overflow at about 24 days. */
-const timerMs = positiveMs.refine((ms) => ms <= 86_400_000, 'must be 1d or less');
+const timerMs = positiveMs.refine((ms) => ms <= DAY_MS, 'must be 1d or less');
 
 const sync = section({
   every: z.preprocess((input) => (OFF.test(String(input)) ? null : input), positiveMs.nullable().optional()),
@@ -92,7 +101,7 @@ export const targetShape = {
       manifest: text.optional(),
     }).optional(),
   ),
-  from: text.optional(),
+  from: text.transform(branchName).optional(),
   wake: oneOf('when-changed', 'when-running').default('when-changed'),
   max_staleness: durationMs.optional(),
   max_credits_per_day: amount.optional(),
@@ -101,7 +110,7 @@ export const targetShape = {
 };
 export const target = section(targetShape);
 
-export const locationShape = {
+const locationShape = {
   name: text.optional(),
   tables: listOf(tableRule).optional(),
   exclude: listOf(pattern).default([]),

@@ -1,7 +1,6 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import type { Catalog } from './catalog.js';
-import { openDbtProject } from './dbt/index.js';
 import type { Environment, PartParser } from './parse.js';
 import { type TargetPolicy, target, targetShape } from './schema.js';
 
@@ -34,17 +33,21 @@ interface Context {
 
 const POLICY_KEYS = Object.keys(targetShape);
 const anySettings = z.record(z.string(), z.unknown());
+const entriesOf = (raw: unknown) => Object.entries(anySettings.safeParse(raw).data ?? {});
+const isPolicy = ([key]: [string, unknown]) => POLICY_KEYS.includes(key.toLowerCase());
+const settingsIn = (raw: unknown) => Object.fromEntries(entriesOf(raw).filter((entry) => !isPolicy(entry)));
 
-export function parseTarget(name: string, raw: unknown, { parser, schemas, dir, env }: Context): TargetConfig {
+/** `typed` is `raw` with its numbers as YAML reads them, which is how an outside adapter gets them. */
+export function parseTarget(name: string, raw: unknown, typed: unknown, context: Context): TargetConfig {
+  const { parser, schemas, dir, env } = context;
   const place = ['targets', name];
-  const entries = Object.entries(anySettings.safeParse(raw).data ?? {});
-  const isPolicy = ([key]: [string, unknown]) => POLICY_KEYS.includes(key.toLowerCase());
+  const entries = entriesOf(raw);
   // A bare `dbt:` asks for all of dbt's defaults.
   const policyEntries = entries
     .filter(isPolicy)
     .map(([key, value]) => [key, /^dbt$/i.test(key) ? (value ?? {}) : value]);
   const policy = parser.lazily(place, Object.fromEntries(policyEntries), target);
-  const own = Object.fromEntries(entries.filter((entry) => !isPolicy(entry)));
+  const own = settingsIn(raw);
   const written = (key: string) => entries.find(([candidate]) => candidate.toLowerCase() === key);
   const builtIn = (adapter: string) => (Object.hasOwn(schemas, adapter) ? schemas[adapter] : undefined);
 
@@ -54,20 +57,22 @@ export function parseTarget(name: string, raw: unknown, { parser, schemas, dir, 
       const choices = `Use ${Object.keys(schemas).join(', ')}, or the path of a module, such as ./adapter.js.`;
       throw parser.errorAt([...place, 'adapter'], `there is no adapter ${adapter}`, choices);
     }
-    const settings = parser.lazily(place, own, schema ?? anySettings, POLICY_KEYS);
+    const settings = parser.lazily(place, schema ? own : settingsIn(typed), schema ?? anySettings, POLICY_KEYS);
     return () => ({ adapter: schema ? adapter.toLowerCase() : resolve(dir, adapter), settings: settings() });
   }
 
   async function connection(): Promise<Connection> {
     const { adapter = '', dbt } = policy();
     if (!dbt) return direct(adapter)();
+    const { openDbtProject } = await import('./dbt/index.js');
     const project = await openDbtProject(dbt, { dir, env, overrides: parser.now(place, own, anySettings) });
     const settings = parser.verbatim(place, project.settings, builtIn(project.adapter) ?? anySettings, POLICY_KEYS);
     const profiles = `${project.profilesFile}, target ${project.targetName}`;
     return { adapter: project.adapter, settings, profiles, readCatalog: () => project.readCatalog() };
   }
 
-  const adapter = written('adapter')?.[1];
+  // Beside `dbt:`, the profile names the adapter.
+  const adapter = written('dbt') ? undefined : written('adapter')?.[1];
   if (!adapter && !written('dbt')) {
     // A misspelt `adapter` is best reported as that.
     const misspelt = entries.find(([key]) => /^ad\w*r$/i.test(key));
@@ -75,7 +80,7 @@ export function parseTarget(name: string, raw: unknown, { parser, schemas, dir, 
     throw parser.errorAt(place, `targets.${name} has no adapter`, 'Give it `adapter:` or `dbt:`.');
   }
   // Checked now, so that a mistake shows whichever target is used.
-  if (typeof adapter === 'string' && !adapter.includes('${') && !written('dbt')) direct(adapter);
+  if (typeof adapter === 'string' && !adapter.includes('${')) direct(adapter);
   const plainName = typeof adapter === 'string' && builtIn(adapter.toLowerCase()) ? adapter.toLowerCase() : undefined;
   const adapterName = async () => plainName ?? (await connection().catch(() => undefined))?.adapter;
   return { policy, connection, adapterName };

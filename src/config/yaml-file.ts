@@ -1,13 +1,17 @@
 import { readFile, stat } from 'node:fs/promises';
-import { Lexer, LineCounter, Parser, isMap, isNode, isScalar, isSeq, parseDocument } from 'yaml';
-import { TiptoeError, hasCode, messageOf } from '../model/errors.js';
+import { type Document, Lexer, LineCounter, Parser, isMap, isNode, isScalar, isSeq, parseDocument, visit } from 'yaml';
+import { hasCode, messageOf } from '../model/errors.js';
+import { refusal } from './refusal.js';
 
-export const MAX_YAML_BYTES = 2 ** 20;
+const MAX_YAML_BYTES = 2 ** 20;
 export const MAX_YAML_DEPTH = 32;
 
 export interface YamlFile {
   path: string;
+  /** A number that would not print as it was written is its text here, since 00123 may be a password. */
   value: unknown;
+  /** With every number as YAML reads it, for a reader that has no schema to tell text from numbers. */
+  typedValue: unknown;
   /** The line of the key or item at this place, or of the nearest one around it. */
   lineOf(place: readonly PropertyKey[]): number;
 }
@@ -18,19 +22,19 @@ export async function readYamlFile(
   hintIfAbsent: string,
   { lastKeyWins = false } = {},
 ): Promise<YamlFile> {
-  const text = await readText(path, hintIfAbsent);
+  // YAML takes a bare CR for a line end, but the library does not.
+  const text = (await readText(path, hintIfAbsent)).replace(/\r(?!\n)/g, '\n');
   if (isTooDeep(text)) throw refusal(`${path} nests deeper than the limit of ${MAX_YAML_DEPTH} levels`, 'Flatten it.');
   const lineCounter = new LineCounter();
-  // The library's own check for repeated keys is quadratic in a large map.
-  const uniqueKeys = !lastKeyWins && text.length < 2 ** 16;
   const document = parseDocument(text, {
     lineCounter,
     merge: true,
     prettyErrors: false,
     logLevel: 'error',
-    uniqueKeys,
+    // The library's own check is quadratic in a large map.
+    uniqueKeys: false,
   });
-  const [problem] = document.errors;
+  const problem = document.errors[0] ?? (lastKeyWins ? undefined : findRepeatedKey(document));
   if (problem) {
     const cause = problem.code.toLowerCase().replaceAll('_', ' ');
     throw refusal(
@@ -40,7 +44,9 @@ export async function readYamlFile(
   }
   const lineOf = (place: readonly PropertyKey[]) => lineCounter.linePos(offsetOf(document.contents, place) ?? 0).line;
   try {
-    return { path, value: document.toJS(), lineOf };
+    const typedValue: unknown = document.toJS();
+    keepNumeralsAsWritten(document);
+    return { path, value: document.toJS(), typedValue, lineOf };
   } catch {
     throw refusal(
       `${path} has an alias with no anchor, or too many aliases`,
@@ -49,8 +55,30 @@ export async function readYamlFile(
   }
 }
 
-function refusal(problem: string, hint: string): TiptoeError {
-  return new TiptoeError('bad_config', problem, { hint });
+function findRepeatedKey(document: Document): { code: string; pos: [number] } | undefined {
+  let offset: number | undefined;
+  visit(document, {
+    Map(_, { items }) {
+      const seen = new Set<unknown>();
+      for (const { key } of items) {
+        if (!isScalar(key)) continue;
+        if (seen.has(key.value)) offset ??= key.range?.[0];
+        seen.add(key.value);
+      }
+    },
+  });
+  return offset === undefined ? undefined : { code: 'DUPLICATE_KEY', pos: [offset] };
+}
+
+function keepNumeralsAsWritten(document: Document): void {
+  visit(document, {
+    Scalar(role, node) {
+      const { value, source } = node;
+      if (role === 'key' || typeof value !== 'number' || String(value) === source) return;
+      // A numeric setting must get the same number back from the text, which it would not from YAML 1.1's octal 010.
+      if (Number(source) === value || !Number.isFinite(value)) node.value = source;
+    },
+  });
 }
 
 async function readText(path: string, hintIfAbsent: string): Promise<string> {

@@ -10,7 +10,8 @@ export function section<Shape extends z.ZodRawShape>(shape: Shape) {
     const folded: Record<string, unknown> = {};
     for (const [key, value] of Object.entries(input)) {
       const name = key.toLowerCase();
-      if (!known.includes(name)) context.addIssue({ code: 'custom', path: [key], params: { known } });
+      if (!known.includes(name))
+        context.addIssue({ code: 'custom', path: [key], params: { known, hasValue: value !== null } });
       else if (name in folded) context.addIssue({ code: 'custom', path: [key], message: 'is given twice' });
       else folded[name] = value ?? undefined;
     }
@@ -33,8 +34,11 @@ export const text = z.preprocess(
 
 export const flag = z.union([z.boolean(), z.stringbool()], 'must be true or false');
 
+/** Every way in which YAML writes a number, and digits grouped with underscores. */
+const NUMERAL = /^(?:[-+]?(?:\d[\d_]*(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|0x[\da-f]+|0o[0-7]+|0b[01]+)$/i;
+
 const numeric = (input: unknown) =>
-  typeof input === 'string' && /^\d[\d_]*(\.\d+)?$/.test(input) ? Number(input.replaceAll('_', '')) : input;
+  typeof input === 'string' && NUMERAL.test(input) ? Number(input.replaceAll('_', '')) : input;
 
 export const amount = z.preprocess(numeric, z.number('must be a number').nonnegative('must not be negative'));
 export const count = z.preprocess(numeric, z.int('must be a whole number').positive('must be 1 or more'));

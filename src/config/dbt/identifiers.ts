@@ -7,12 +7,16 @@ export function unquote(name: string): string {
 }
 
 /** For comparing names whatever their quotes and letter case. */
-export function fold(name: string): string {
+export function comparable(name: string): string {
   return unquote(name).toLowerCase();
 }
 
 /** The first item for each key, in order. */
 export function distinct<Item>(items: Item[], keyOf: (item: Item) => unknown): Item[] {
-  const seen = new Set<string>();
-  return items.filter((item) => seen.size < seen.add(JSON.stringify(keyOf(item))).size);
+  const firsts = new Map<string, Item>();
+  for (const item of items) {
+    const key = JSON.stringify(keyOf(item));
+    if (!firsts.has(key)) firsts.set(key, item);
+  }
+  return [...firsts.values()];
 }

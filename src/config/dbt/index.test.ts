@@ -77,6 +77,18 @@ describe('finding the profile', () => {
     expect(await settingsOf(output, { env: { B: 'shell' } })).toMatchObject({ schema: 'none_shell' });
   });
 
+  test.each(['\n', '\r\n'])('reads past blank lines and indented comments in .env (%j)', async (end) => {
+    write('.env', ['A=1', '  ', 'B=2', '\t# a note', 'C="x', '  # kept', ' ', 'y"', ' ', '', 'D=4'].join(end));
+    const schema = ['A', 'B', 'C', 'D'].map((name) => `{{ env_var('${name}') }}`).join('|');
+    expect((await settingsOf({ ...DUCKDB, schema })).schema).toBe('1|2|x\n  # kept\n \ny|4');
+  });
+
+  test('keeps a password of digits as written, and still reads numbers', async () => {
+    const dev = '{ type: postgres, host: db, user: u, password: 089123, port: 5433.0, dbname: shop, schema: s }';
+    write('profiles.yml', `shop: { target: dev, outputs: { dev: ${dev} } }`);
+    expect((await open()).settings.url).toContain('u:089123@db:5433/');
+  });
+
   test('takes a BOM, CRLF, anchors and any letter case', async () => {
     const lines = ['\uFEFFbase: &base', '  Type: DuckDB', 'Shop:', '  TARGET: DEV', '  Outputs:', '    dev:'];
     write('profiles.yml', [...lines, '      <<: *base', '      PATH: a.db', '      schema: 2024', ''].join('\r\n'));

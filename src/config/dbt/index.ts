@@ -1,18 +1,17 @@
 import type { Catalog } from '../catalog.js';
 import type { Environment } from '../parse.js';
+import { refusal } from '../refusal.js';
 import type { DbtOptions } from '../schema.js';
 import { type AdapterName, type Connection, otherDestinations, readConnection } from './connection/index.js';
 import { type Manifest, ManifestFile } from './manifest.js';
 import { catalogOf } from './models.js';
 import { checkOrigin } from './origin.js';
 import { type Profile, readProfile } from './profile.js';
-import { refusal } from './refusal.js';
 
 export interface DbtProject {
   adapter: AdapterName;
   /** For the adapter's own schema to check. Paths are absolute. */
   settings: Record<string, unknown>;
-  projectName: string;
   profilesFile: string;
   targetName: string;
   /** Returns the same object for as long as the manifest stands still. */
@@ -30,7 +29,7 @@ export interface DbtContext {
 export async function openDbtProject(options: DbtOptions, { dir, env, overrides }: DbtContext): Promise<DbtProject> {
   const profile = await readProfile(options, dir, env);
   const connection = readConnection(profile, overrides, dir);
-  const { projectName, profilesFile, targetName } = profile;
+  const { profilesFile, targetName } = profile;
   const file = new ManifestFile(profile.manifestFile, `dbt parse --target ${targetName}`);
   let last: { stamp: string; catalog: Catalog } | undefined;
 
@@ -44,7 +43,6 @@ export async function openDbtProject(options: DbtOptions, { dir, env, overrides 
   return {
     adapter: connection.adapter,
     settings: connection.settings,
-    projectName,
     profilesFile,
     targetName,
     readCatalog,

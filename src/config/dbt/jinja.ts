@@ -1,5 +1,5 @@
 import type { Environment } from '../parse.js';
-import { refusal } from './refusal.js';
+import { refusal } from '../refusal.js';
 
 /** Bounds both the depth of calls and the passes over a value, which keeps rendering linear. */
 export const MAX_TOKENS = 200;

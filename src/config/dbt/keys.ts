@@ -1,5 +1,5 @@
 import type { Model } from '../catalog.js';
-import { distinct, fold, unquote } from './identifiers.js';
+import { distinct, comparable, unquote } from './identifiers.js';
 import type { ModelNode, TestNode } from './manifest.js';
 
 type Key = Model['keys'][number];
@@ -11,6 +11,14 @@ interface Fact {
   isConstraint: boolean;
 }
 
+interface Rank {
+  /** The weightiest first. */
+  merits: boolean[];
+  size: number;
+  /** The names, then a constraint before a test. */
+  tieBreak: string;
+}
+
 const ANY_FAILURE = /^(!=0|<>0|>0|>=1)$/;
 
 /** Best first. A node's own `primary_key` and `config.unique_key` prove nothing, and are not read. */
@@ -20,24 +28,24 @@ export function keysOf(node: ModelNode, tests: TestNode[]): Key[] {
   );
   const notNull = (among: Fact[]) =>
     new Set(
-      among.flatMap(({ type, columns }) => (['not_null', 'primary_key'].includes(type) ? columns.map(fold) : [])),
+      among.flatMap(({ type, columns }) => (['not_null', 'primary_key'].includes(type) ? columns.map(comparable) : [])),
     );
   const [filled, declaredFilled] = [notNull(facts), notNull(facts.filter(({ isConstraint }) => isConstraint))];
   const proven = facts
     .filter(
       ({ type, columns }) =>
-        ['unique', 'primary_key'].includes(type) && columns.every((name) => filled.has(fold(name))),
+        ['unique', 'primary_key'].includes(type) && columns.every((name) => filled.has(comparable(name))),
     )
     .map((fact) => ({ ...fact, rank: rankOf(fact, node.name) }))
-    .sort((a, b) => Number(a.rank > b.rank) - Number(a.rank < b.rank))
+    .sort((a, b) => compareRanks(a.rank, b.rank))
     .map(({ columns, isConstraint }) => {
-      const needsTests = !columns.every((name) => declaredFilled.has(fold(name)));
+      const needsTests = !columns.every((name) => declaredFilled.has(comparable(name)));
       const origin = isConstraint ? `dbt constraint${needsTests ? ' and tests' : ''}` : 'dbt tests';
-      return { columns: distinct(columns, fold).map(unquote), origin };
+      return { columns: distinct(columns, comparable).map(unquote), origin };
     });
   const scdId = node.config?.snapshot_meta_column_names?.dbt_scd_id ?? 'dbt_scd_id';
   const builtIn = node.resource_type === 'snapshot' ? [{ columns: [unquote(scdId)], origin: 'dbt snapshot' }] : [];
-  return distinct([...builtIn, ...proven], ({ columns }) => columns.map(fold).sort());
+  return distinct([...builtIn, ...proven], ({ columns }) => columns.map(comparable).sort());
 }
 
 /** Those of the model and those of its columns, in one form. */
@@ -82,8 +90,8 @@ function testFacts(test: TestNode): Fact[] {
  * A new key changes every id. So a key's rank depends on that key alone, and puts first what people test first:
  * a later test on `email` does not displace `customer_id`, nor one on `sku` the pair `order_id, line`.
  */
-function rankOf({ type, columns, isConstraint }: Fact, modelName: string): string {
-  const names = columns.map(fold);
+function rankOf({ type, columns, isConstraint }: Fact, modelName: string): Rank {
+  const names = columns.map(comparable);
   const stems = names.flatMap((name) => /^(?:(.*)_)?(?:id|key|pk|sk|uuid)$/.exec(name)?.slice(1, 2) ?? []);
   // Without its last letter, so that `company_id` is found in `companies`.
   const isOwn = (stem: string | undefined) => modelName.toLowerCase().includes(stem?.slice(0, -1) ?? '');
@@ -93,6 +101,13 @@ function rankOf({ type, columns, isConstraint }: Fact, modelName: string): strin
     names.length === 1 && stems.some(isOwn),
     stems.length > 0,
   ];
-  const size = String(names.length).padStart(4, '0');
-  return [...merits.map((merit) => Number(!merit)), size, ...names, Number(!isConstraint)].join(' ');
+  return { merits, size: names.length, tieBreak: [...names, isConstraint ? '0' : '1'].join(' ') };
+}
+
+function compareRanks(a: Rank, b: Rank): number {
+  const deciding = a.merits.findIndex((merit, i) => merit !== b.merits[i]);
+  if (deciding >= 0) return a.merits[deciding] ? -1 : 1;
+  if (a.size !== b.size) return a.size - b.size;
+  if (a.tieBreak === b.tieBreak) return 0;
+  return a.tieBreak < b.tieBreak ? -1 : 1;
 }

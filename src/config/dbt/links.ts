@@ -1,6 +1,6 @@
 import { groupBy } from '../../model/collections.js';
 import type { Model } from '../catalog.js';
-import { distinct, fold, unquote } from './identifiers.js';
+import { distinct, comparable, unquote } from './identifiers.js';
 import { constraintsOf, isTest } from './keys.js';
 import type { ModelNode, TestNode } from './manifest.js';
 
@@ -29,19 +29,19 @@ export class LinkFinder {
     private readonly rootPackage: string,
   ) {
     this.byName = groupBy(nodes, ({ name }) => name);
-    this.byAlias = groupBy(nodes, ({ alias }) => fold(alias));
+    this.byAlias = groupBy(nodes, ({ alias }) => comparable(alias));
   }
 
   linksOf(node: ModelNode, tests: TestNode[]): Model['links'] {
     const relationships = tests.filter((test) => isTest(test, 'dbt', 'relationships'));
     const claims = [...this.fromConstraints(node), ...relationships.map((test) => this.fromTest(test, node))];
-    const byColumns = groupBy(claims, ({ columns }) => columns.map(fold).join());
+    const byColumns = groupBy(claims, ({ columns }) => columns.map(comparable).join());
     const links = [...byColumns.values()].flatMap((rivals) => {
       const hasManyParents = new Set(rivals.map(({ parentId }) => parentId)).size > 1;
       return rivals.flatMap((claim) => this.resolve(claim, hasManyParents));
     });
     const keyOf = ({ columns, to, toColumns }: Model['links'][number]) =>
-      JSON.stringify([columns.map(fold), to, toColumns.map(fold)]);
+      JSON.stringify([columns.map(comparable), to, toColumns.map(comparable)]);
     return distinct(links, keyOf).sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1));
   }
 
@@ -105,9 +105,10 @@ export class LinkFinder {
   }
 
   private findRelation(to: string, child: ModelNode): string | undefined {
-    const parts = (to.trim().match(/(?:"[^"]*")+|[^."]+/g) ?? []).map(fold).reverse();
-    const [alias = '', schema = fold(child.schema), database = fold(child.database ?? '')] = parts;
-    const isThere = (node: ModelNode) => fold(node.schema) === schema && fold(node.database ?? '') === database;
+    const parts = (to.trim().match(/(?:"[^"]*")+|[^."]+/g) ?? []).map(comparable).reverse();
+    const [alias = '', schema = comparable(child.schema), database = comparable(child.database ?? '')] = parts;
+    const isThere = (node: ModelNode) =>
+      comparable(node.schema) === schema && comparable(node.database ?? '') === database;
     return this.byAlias.get(alias)?.find(isThere)?.unique_id;
   }
 }

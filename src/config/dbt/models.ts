@@ -1,10 +1,11 @@
 import { groupBy } from '../../model/collections.js';
+import { someOf } from '../../model/name-lists.js';
 import { typeName } from '../../model/names.js';
 import type { RelationName } from '../../model/relation.js';
 import { quoteName } from '../../model/sql.js';
 import type { Catalog, Model } from '../catalog.js';
 import type { AdapterName, Connection } from './connection/index.js';
-import { fold, unquote } from './identifiers.js';
+import { comparable, unquote } from './identifiers.js';
 import { keysOf } from './keys.js';
 import { LinkFinder } from './links.js';
 import type { Manifest, ModelNode, NamedNode } from './manifest.js';
@@ -17,7 +18,8 @@ export function catalogOf(manifest: Manifest, connection: Connection, rootPackag
   const nameOf = namer([...manifest.models, ...manifest.disabledModels], rootPackage);
   const built = manifest.models.filter(({ config }) => config?.materialized !== 'ephemeral');
   const home = homeDatabase(built, connection);
-  const isHome = ({ database }: ModelNode) => !database || home === undefined || fold(database) === fold(home);
+  const isHome = ({ database }: ModelNode) =>
+    !database || home === undefined || comparable(database) === comparable(home);
   const testsByModel = groupBy(manifest.tests, (test) => test.attached_node);
   const testsOf = (node: ModelNode) => testsByModel.get(node.unique_id) ?? [];
 
@@ -38,8 +40,7 @@ export function catalogOf(manifest: Manifest, connection: Connection, rootPackag
     ({ database }) => database ?? '',
   );
   const leftOut = [...elsewhere].map(([database, nodes]) => {
-    const more = nodes.length > NAMES_PER_WARNING ? ` and ${nodes.length - NAMES_PER_WARNING} more` : '';
-    const names = nodes.slice(0, NAMES_PER_WARNING).map(nameOf).join(', ') + more;
+    const names = someOf(nodes.map(nameOf), NAMES_PER_WARNING);
     return `Left out, since a target reads one database and dbt builds them in ${database}: ${names}.`;
   });
   const models = entries.map(({ model }) => model).sort((a, b) => (a.name < b.name ? -1 : 1));
@@ -48,7 +49,8 @@ export function catalogOf(manifest: Manifest, connection: Connection, rootPackag
 
 /** The manifest's name for the database that is read. tiptoe.yaml may point at a copy or clone under another name. */
 function homeDatabase(nodes: ModelNode[], { database, destination }: Connection): string | undefined {
-  const isListed = database !== undefined && nodes.some((node) => fold(node.database ?? '') === fold(database));
+  const isListed =
+    database !== undefined && nodes.some((node) => comparable(node.database ?? '') === comparable(database));
   return destination.database !== undefined || isListed ? database : (defaultDatabases(nodes)[0] ?? database);
 }
 

@@ -1,7 +1,7 @@
+import { refusal } from '../refusal.js';
 import type { Destination } from './connection/index.js';
-import { fold } from './identifiers.js';
+import { comparable } from './identifiers.js';
 import type { Manifest, ModelNode } from './manifest.js';
-import { refusal } from './refusal.js';
 
 /**
  * Refuses a manifest that dbt cannot have written for this target, and returns warnings for one that only looks so.
@@ -44,7 +44,11 @@ function differenceFrom(target: Destination, manifest: Manifest): { text: string
   const shown = { database: defaultDatabases(manifest.models), schema: defaultSchemas(manifest.models) };
   const differences = (['database', 'schema'] as const).flatMap((part) => {
     const [wanted, [found]] = [target[part], shown[part]];
-    if (wanted === undefined || found === undefined || shown[part].some((name) => fold(name) === fold(wanted)))
+    if (
+      wanted === undefined ||
+      found === undefined ||
+      shown[part].some((name) => comparable(name) === comparable(wanted))
+    )
       return [];
     return { text: `its default ${part} is ${found}`, isProof: !manifest.hasOwnNaming[part] };
   });

@@ -5,9 +5,9 @@ import { join, resolve } from 'node:path';
 import { parseEnv } from 'node:util';
 import { messageOf } from '../../model/errors.js';
 import type { Environment } from '../parse.js';
+import { refusal } from '../refusal.js';
 import type { DbtOptions } from '../schema.js';
 import { readYamlFile } from '../yaml-file.js';
-import { refusal } from './refusal.js';
 import { Section } from './section.js';
 
 const MAX_DOTENV_BYTES = 2 ** 20;
@@ -94,8 +94,13 @@ async function withDotenv(path: string, shell: Environment): Promise<Environment
   const set = Object.entries(shell).filter(([, value]) => value !== undefined);
   try {
     const text = new TextDecoder('utf-8', { fatal: true }).decode(await readFile(path));
-    return { ...parseEnv(text), ...Object.fromEntries(set) };
+    return { ...parseEnv(withoutIndentedFiller(text)), ...Object.fromEntries(set) };
   } catch (error) {
     throw refusal(`${path} cannot be read: ${messageOf(error)}`, 'Check that it is UTF-8 text that you may read.');
   }
+}
+
+/** Node 20 takes a line of spaces, or an indented comment, for the start of the next key. Quoted values are left whole. */
+function withoutIndentedFiller(text: string): string {
+  return text.replace(/^([ \t]*\w[\w. \t-]*=[ \t]*(["'`])[^]*?\2)|^[ \t]+(?:#.*)?$/gm, '$1');
 }

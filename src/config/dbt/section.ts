@@ -1,9 +1,9 @@
 import type { TiptoeError } from '../../model/errors.js';
 import { findByName } from '../../model/names.js';
 import type { Environment } from '../parse.js';
+import { refusal } from '../refusal.js';
 import type { YamlFile } from '../yaml-file.js';
 import { render } from './jinja.js';
-import { refusal } from './refusal.js';
 
 /** A map in one of dbt's YAML files. A value is rendered only when asked for, and no error repeats one. */
 export class Section {

@@ -1,6 +1,6 @@
 import { hasCode } from '../../../model/errors.js';
+import { refusal } from '../../refusal.js';
 import { type Profile, resolvePath } from '../profile.js';
-import { refusal } from '../refusal.js';
 import type { Section } from '../section.js';
 import { duckdb } from './duckdb.js';
 import { postgres } from './postgres.js';

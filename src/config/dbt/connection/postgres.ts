@@ -1,5 +1,7 @@
 import { isIPv6 } from 'node:net';
 import { unescape } from 'node:querystring';
+import { z } from 'zod';
+import { amount } from '../../../model/fields.js';
 import { type Profile, resolvePath } from '../profile.js';
 import type { Section } from '../section.js';
 import type { ConnectionReader } from './reader.js';
@@ -57,7 +59,9 @@ function parameters(output: Section, { projectDir, env }: Profile): string {
 }
 
 function wholeNumber(output: Section, key: string): string | undefined {
-  const digits = output.text(key)?.trim();
-  if (digits !== undefined && !/^\d+$/.test(digits)) throw output.refuse(key, 'must be a whole number', GIVE_A_URL);
-  return digits;
+  const written = output.text(key)?.trim();
+  if (written === undefined) return undefined;
+  const number = amount.pipe(z.int()).safeParse(written).data;
+  if (number === undefined) throw output.refuse(key, 'must be a whole number', GIVE_A_URL);
+  return String(number);
 }

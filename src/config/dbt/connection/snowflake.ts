@@ -1,3 +1,4 @@
+import { amount } from '../../../model/fields.js';
 import { type Profile, resolvePath } from '../profile.js';
 import type { Section } from '../section.js';
 import type { ConnectionReader } from './reader.js';
@@ -39,7 +40,8 @@ function accessUrl(output: Section, { env }: Profile): string | undefined {
   }
   const host = output.text('host');
   if (host === undefined) return undefined;
-  const port = output.text('port');
+  const written = output.text('port');
+  const port = amount.safeParse(written).data ?? written;
   return `${output.text('protocol')?.toLowerCase() ?? 'https'}://${host}${port === undefined ? '' : `:${port}`}`;
 }
 

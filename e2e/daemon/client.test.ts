@@ -118,3 +118,18 @@ test('a baseline that ends without its closing line is an error', async () => {
   const server = await scripted(CONTRACT, [{ body: '{"type":"t","id":"1","data":{}}\n' }]);
   await expect(Replica.fromBaseline(new Client(server).baseline())).rejects.toThrow('cut short');
 });
+
+test('a signal also stops the request that finds the graph', async () => {
+  const { url, requests } = await scripted(CONTRACT, Array(5).fill({ body: { graphs: [{ graph_id: 'shop' }] } }));
+  const options = { signal: AbortSignal.abort() };
+  for (const call of ['poll', 'commits', 'sync', 'verify'])
+    await expect(new Client({ url })[call](undefined, options)).rejects.toMatchObject({ name: 'AbortError' });
+  await expect(new Client({ url }).baseline({}, options).next()).rejects.toMatchObject({ name: 'AbortError' });
+  expect(requests).toEqual([]);
+});
+
+test("a new client's wait for commits is refused as a later one is, though there are some to read", async () => {
+  const { url } = await serveShop();
+  await expect(new Client({ url, graph: 'shop' }).commits({ wait: 601 })).rejects.toThrow('max_wait');
+  expect((await new Client({ url, graph: 'shop' }).commits({ wait: FOREVER })).commits).toHaveLength(1);
+});

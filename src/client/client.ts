@@ -26,31 +26,44 @@ export class Client implements Operations {
     return this.transport.maxWaitSeconds;
   }
 
-  async graphs(): Promise<string[]> {
-    const { graphs } = await this.transport.json<{ graphs: { graph_id: string }[] }>('GET', ['graphs']);
+  async graphs({ signal }: CallOptions = {}): Promise<string[]> {
+    const { graphs } = await this.transport.json<{ graphs: { graph_id: string }[] }>('GET', ['graphs'], { signal });
     return graphs.map(({ graph_id }) => graph_id);
   }
 
-  private async path(...route: string[]): Promise<string[]> {
-    this.graph ??= (await this.graphs())[0];
+  private async path(route: string[], signal?: AbortSignal): Promise<string[]> {
+    this.graph ??= (await this.graphs({ signal }))[0];
     if (this.graph === undefined) throw new TiptoeError('forbidden', 'This token may read no graph.');
     return ['graphs', this.graph, ...route];
   }
 
   async sync(request: SyncRequest = {}, { signal }: CallOptions = {}): Promise<SyncReport> {
-    return this.transport.json('POST', await this.path('sync'), { body: request, signal });
+    return this.transport.json('POST', await this.path(['sync'], signal), { body: request, signal });
   }
 
   async poll(query: Feed.PollQuery = {}, { signal }: CallOptions = {}): Promise<Feed.ChangesPage> {
-    const path = await this.path('changes');
-    const ask = (asked: Feed.PollQuery) => this.transport.json<Feed.ChangesPage>('GET', path, { query: asked, signal });
+    return this.getWaiting('changes', query, signal, (page: Feed.ChangesPage) =>
+      page.blocks.length > 0 ? undefined : { ...query, start: undefined, cursor: page.cursor },
+    );
+  }
+
+  /** `waitAfter` gives the query that waits on from a plain read's page, or nothing when that page has news. */
+  private async getWaiting<Query extends Feed.PollQuery | Feed.CommitsQuery, Page>(
+    route: string,
+    query: Query,
+    signal: AbortSignal | undefined,
+    waitAfter: (page: Page) => Query | undefined,
+  ): Promise<Page> {
+    const path = await this.path([route], signal);
+    const ask = (asked: Query) => this.transport.json<Page>('GET', path, { query: asked, signal });
     if (query.wait && this.maxWaitSeconds) return ask(query);
-    // A server that does not know `wait` might refuse or ignore it, so a plain poll first shows which kind this is.
+    // A server that does not know `wait` might refuse or ignore it, so a plain read first shows which kind this is.
     const page = await ask({ ...query, wait: undefined });
     if (!query.wait || !this.maxWaitSeconds) return page;
     // What the server would refuse must not pass only because there was something to read.
     if (query.wait > this.maxWaitSeconds || query.page_token !== undefined) return ask(query);
-    return page.blocks.length > 0 ? page : ask({ ...query, start: undefined, cursor: page.cursor });
+    const waiting = waitAfter(page);
+    return waiting ? ask(waiting) : page;
   }
 
   follow(options?: FollowOptions): AsyncGenerator<Feed.ChangesPage, void> {
@@ -58,7 +71,7 @@ export class Client implements Operations {
   }
 
   async *baseline(request: Feed.BaselineRequest = {}, { signal }: CallOptions = {}): AsyncGenerator<string> {
-    const response = await this.transport.send('POST', await this.path('changes', 'baseline'), {
+    const response = await this.transport.send('POST', await this.path(['changes', 'baseline'], signal), {
       body: request,
       signal,
     });
@@ -66,11 +79,16 @@ export class Client implements Operations {
     let partial = '';
     let isWhole = false;
     try {
-      for (let read; (read = reader && (await this.transport.guard(reader.read(), signal))) && !read.done; ) {
-        const end = read.value.lastIndexOf('\n') + 1;
-        const lines = end > 0 ? partial + read.value.slice(0, end) : '';
-        partial = (end > 0 ? '' : partial) + read.value.slice(end);
-        if (!lines) continue;
+      while (reader) {
+        const { done, value } = await this.transport.guard(reader.read(), signal);
+        if (done) break;
+        const end = value.lastIndexOf('\n') + 1;
+        if (end === 0) {
+          partial += value;
+          continue;
+        }
+        const lines = partial + value.slice(0, end);
+        partial = value.slice(end);
         isWhole = lines.startsWith('{"baseline":', lines.lastIndexOf('\n', lines.length - 2) + 1);
         yield lines;
       }
@@ -81,36 +99,33 @@ export class Client implements Operations {
   }
 
   async commits(query: Feed.CommitsQuery = {}, { signal }: CallOptions = {}): Promise<Feed.CommitsPage> {
-    const path = await this.path('commits');
-    const ask = (asked: Feed.CommitsQuery) =>
-      this.transport.json<Feed.CommitsPage>('GET', path, { query: asked, signal });
-    if (query.wait && this.maxWaitSeconds) return ask(query);
-    const page = await ask({ ...query, wait: undefined });
-    return !query.wait || !this.maxWaitSeconds || page.commits.length > 0 ? page : ask(query);
+    return this.getWaiting('commits', query, signal, (page: Feed.CommitsPage) =>
+      page.commits.length > 0 ? undefined : query,
+    );
   }
 
   async commitChanges(commitId: string, query: Feed.CommitChangesQuery = {}): Promise<Feed.CommitChangesPage> {
-    return this.transport.json('GET', await this.path('commits', commitId, 'changes'), { query });
+    return this.transport.json('GET', await this.path(['commits', commitId, 'changes']), { query });
   }
 
   async snapshot(branch?: string): Promise<Feed.Snapshot> {
-    return this.transport.json('GET', await this.path('snapshot'), { query: { branch } });
+    return this.transport.json('GET', await this.path(['snapshot']), { query: { branch } });
   }
 
   async branches(): Promise<string[]> {
-    return (await this.transport.json<{ branches: string[] }>('GET', await this.path('branches'))).branches;
+    return (await this.transport.json<{ branches: string[] }>('GET', await this.path(['branches']))).branches;
   }
 
   async createBranch(request: Feed.BranchRequest): Promise<void> {
-    await this.transport.json('POST', await this.path('branches'), { body: request });
+    await this.transport.json('POST', await this.path(['branches']), { body: request });
   }
 
   async deleteBranch(name: string): Promise<void> {
-    await this.transport.json('DELETE', await this.path('branches', name));
+    await this.transport.json('DELETE', await this.path(['branches', name]));
   }
 
   async trimHistory(request: Feed.TrimRequest): Promise<Feed.TrimReport> {
-    return this.transport.json('POST', await this.path('history', 'trim'), { body: request });
+    return this.transport.json('POST', await this.path(['history', 'trim']), { body: request });
   }
 
   /** Of every graph that the token may see, unless the client was made for one. */
@@ -119,10 +134,10 @@ export class Client implements Operations {
   }
 
   async doctor(target?: string): Promise<DoctorReport> {
-    return this.transport.json('POST', await this.path('doctor'), { body: { target } });
+    return this.transport.json('POST', await this.path(['doctor']), { body: { target } });
   }
 
   async verify(target?: string, { signal }: CallOptions = {}): Promise<VerifyReport> {
-    return this.transport.json('POST', await this.path('verify'), { body: { target }, signal });
+    return this.transport.json('POST', await this.path(['verify'], signal), { body: { target }, signal });
   }
 }

@@ -20,7 +20,7 @@ export class Transport {
   private readonly base: URL;
 
   constructor(private readonly server: ServerAddress) {
-    const base = URL.canParse(server.url) ? new URL(server.url.replace(/\/*$/, '/')) : undefined;
+    const base = URL.canParse(server.url) ? new URL(server.url.replace(/(?<!\/)\/*$/, '/')) : undefined;
     if (!base || !/^https?:$/.test(base.protocol) || base.username || base.password) {
       throw new TiptoeError('bad_config', 'The server must be an http:// or https:// URL with no password in it.');
     }

@@ -33,3 +33,11 @@ test('a location goes through the daemon that holds its store, and finds it agai
   await shop.sync();
   expect(blocksOf((await waiting).value)).toEqual([['delete orders 1']]);
 });
+
+test('upkeep calls name a field that is missing, and pass over one too many', async () => {
+  const shop = await (await createProject()).open();
+  await expect(shop.createBranch({})).rejects.toThrow('name is not valid');
+  await expect(shop.trimHistory({})).rejects.toThrow('before is not valid');
+  await shop.createBranch({ name: 'fork', note: 'mine' });
+  expect((await shop.branches()).sort()).toEqual(['fork', 'main']);
+});

@@ -2,7 +2,7 @@ import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { expect, onTestFinished, test } from 'vitest';
 import { createProject } from '../support/project.js';
-import { FOREVER, SHOP, blocksOf, daemonConfig, serveShop } from '../support/server.js';
+import { FOREVER, SHOP, blocksOf, daemonConfig, holdNext, serveShop } from '../support/server.js';
 
 async function connectMcp({ url }, token = undefined) {
   const client = new Client({ name: 'test', version: '1' });
@@ -49,7 +49,7 @@ test('changes_poll waits, on the same budget as HTTP, and a client that leaves f
   const cursor = await shop.head();
   const left = leaver.call('changes_poll', { cursor, wait: FOREVER }).catch(() => 'left');
   await shop.parked(1);
-  expect((await shop.poll({ wait: 1 })).status).toBe(429);
+  expect(await shop.poll({ wait: 1 })).toMatchObject({ status: 429, text: expect.stringContaining('max_waiters') });
   expect(await stayer.call('changes_poll', { wait: 1 })).toMatchObject({ body: { code: 'too_many_requests' } });
   await leaver.client.close();
   expect(await left).toBe('left');
@@ -59,6 +59,18 @@ test('changes_poll waits, on the same budget as HTTP, and a client that leaves f
   await shop.parked(1);
   await shop.commit('delete from orders where id = 1');
   expect(blocksOf((await wait).body)).toEqual([['delete orders 1']]);
+});
+
+test('equal calls of changes_poll share a read slot', async () => {
+  const shop = await serveShop({ server: { max_reads: 1 } });
+  const { call } = await connectMcp(shop);
+  const held = holdNext(shop.graph.changes, 'poll');
+  const first = call('changes_poll', { start: 'beginning' });
+  await held.reached;
+  const second = await call('changes_poll', { start: 'beginning' });
+  expect((await call('snapshot', {})).body.error).toContain('max_reads');
+  held.release();
+  expect(second).toEqual(await first);
 });
 
 test('tools keep to the access rules, also at the end of a wait', async () => {

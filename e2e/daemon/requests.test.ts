@@ -1,7 +1,9 @@
-import { expect, test, vi } from 'vitest';
+import { once } from 'node:events';
+import { request } from 'node:http';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { TiptoeError } from '../../src/model/errors.js';
-import { createProject } from '../support/project.js';
-import { daemonConfig, serveHere, verdict } from '../support/server.js';
+import { DUCKDB_TARGET, createProject } from '../support/project.js';
+import { SHOP, daemonConfig, holdNext, serveHere, verdict } from '../support/server.js';
 
 const serveEmpty = async () => serveHere(await createProject(daemonConfig()));
 
@@ -50,6 +52,7 @@ test('bad bodies, huge bodies, huge URLs and broken requests get a 4xx in the us
   for (const path of ['/nothing', '/graphs/nothing/changes', '/graphs/__proto__/changes', 'changes?branch=nothing'])
     expect(verdict(await shop.get(path))).toBe('404 not_found');
   expect(await shop.raw('nonsense\r\n\r\n')).toMatch(/^HTTP\/1.1 400 .*Tiptoe-Http-Api: 1.*"code":"bad_request"/s);
+  expect(await shop.raw('nonsense\r\n\r\n')).toContain('Tiptoe-Max-Wait: 600\r\n');
   expect(shop.logs).toEqual([]);
 });
 
@@ -61,4 +64,38 @@ test('with the store down, reads and /readyz are a 503 and /healthz is well', as
   for (const path of ['/readyz', 'changes', 'changes?wait=1', 'snapshot'])
     expect(verdict(await shop.get(path))).toBe('503 unavailable');
   for (const path of ['/healthz', '/metrics']) expect((await shop.get(path)).status).toBe(200);
+});
+
+test('a huge name of spaces is refused without freezing the daemon, and is not repeated whole', async () => {
+  const name = `${' '.repeat(1_000_000)}x`;
+  expect(new TiptoeError('not_found', `${name}. `, { hint: 'Mend it.' }).message.trim()).toBe('x. Mend it.');
+  const { status, text } = await (await serveEmpty()).post('sync', { target: name });
+  expect([status, text.length < 1000]).toEqual([404, true]);
+});
+
+test('the status of a branch covers the graphs that have that target', async () => {
+  const finance = await createProject(daemonConfig({ name: 'finance' }));
+  const targets = { main: DUCKDB_TARGET, ci: DUCKDB_TARGET };
+  const shop = await serveHere(await createProject(daemonConfig({ targets, locations: [finance.dir] })));
+  expect((await shop.get('/status?branch=ci')).body.targets).toMatchObject([{ graph: 'shop', branch: 'ci' }]);
+  for (const query of ['branch=nothing', 'graph=finance&branch=ci'])
+    expect(verdict(await shop.get(`/status?${query}`))).toBe('404 not_found');
+});
+
+test.for([
+  [{ prefer: 'processing' }, [102, 102]],
+  [{}, []],
+])('a long sync sends interim answers only when asked: %o', async ([headers, expected]) => {
+  const shop = await serveHere(await createProject(daemonConfig(), SHOP));
+  const held = holdNext(shop.graph, 'sync');
+  vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const interim = [];
+  const asked = request(`${shop.url}/graphs/shop/sync`, { method: 'POST', headers, agent: false }).end();
+  asked.on('information', ({ statusCode }) => interim.push(statusCode));
+  await held.reached;
+  vi.advanceTimersByTime(299_000);
+  held.release();
+  const [response] = await once(asked, 'response');
+  expect([interim, response.resume().statusCode]).toEqual([expected, 200]);
 });

@@ -38,7 +38,10 @@ export class Admission {
   holdRead(slot: string | symbol = Symbol()): () => void {
     if (!this.reads.has(slot) && this.reads.size >= this.limits.max_reads) {
       this.refused.reads++;
-      throw new TiptoeError('too_many_requests', 'Too many reads are under way.', { retryAfterSeconds: 1 });
+      throw new TiptoeError('too_many_requests', 'Too many reads are under way', {
+        hint: 'Try later, or raise `server.max_reads`.',
+        retryAfterSeconds: 1,
+      });
     }
     return hold(this.reads, slot);
   }
@@ -68,8 +71,9 @@ export class Admission {
     const share = max_waiters_per_actor ?? (this.access.admitsAnyone ? Infinity : DEFAULT_WAITERS_PER_ACTOR);
     if (this.waiters >= max_waiters || (this.waitersOf.get(actor) ?? 0) >= share) {
       this.refused.waiters++;
+      const setting = this.waiters >= max_waiters ? 'max_waiters' : 'max_waiters_per_actor';
       throw new TiptoeError('too_many_requests', 'Too many readers are waiting', {
-        hint: 'Poll without wait, or try later.',
+        hint: `Poll without wait, try later, or raise \`server.${setting}\`.`,
         retryAfterSeconds: Math.max(1, Math.ceil(max_wait / 1000)),
       });
     }

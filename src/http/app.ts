@@ -12,6 +12,7 @@ import { addBranchRoutes, addRunRoutes } from './control-routes.js';
 import { MAX_BODY_BYTES, MAX_HEADER_BYTES, answerFor, refuseMalformed } from './errors.js';
 import { addBaselineRoute, addFeedRoutes } from './feed-routes.js';
 import { refuseForeignPages } from './loopback.js';
+import { addMcpRoutes } from './mcp-routes.js';
 import { addPageRoutes } from './page.js';
 import { parseQueryString } from './query-string.js';
 import { addStatusRoutes } from './status-routes.js';
@@ -27,7 +28,7 @@ export async function buildApp(services: Services, settings: ServerSettings): Pr
     bodyLimit: MAX_BODY_BYTES,
     routerOptions: { querystringParser: parseQueryString, maxParamLength: MAX_HEADER_BYTES },
     return503OnClosing: false,
-    clientErrorHandler: refuseMalformed,
+    clientErrorHandler: (error, socket) => refuseMalformed(error, socket, settings.max_wait),
     frameworkErrors: sendError,
   }).withTypeProvider<ZodTypeProvider>();
 
@@ -99,24 +100,5 @@ function guardRoutes(app: App, { daemon, access }: Services): void {
     const { action } = request.routeOptions.config;
     const { graph } = request.params as { graph?: string };
     if (action) request.actor = await access.authorize(request.headers.authorization, action, graph);
-  });
-}
-
-function addMcpRoutes(app: App, services: Services): void {
-  app.post(
-    '/mcp',
-    route('read', 'MCP over streamable HTTP, with no sessions', {}, z.looseObject({})),
-    async (request, reply) => {
-      const { answerMcp } = await import('./mcp.js');
-      await answerMcp(services, request, reply);
-    },
-  );
-  // The protocol's way of saying that there is no event stream and no session to end.
-  app.route({
-    method: ['GET', 'DELETE'],
-    url: '/mcp',
-    config: { action: 'read' },
-    schema: { hide: true },
-    handler: (_, reply) => reply.code(405).header('Allow', 'POST').send({ error: 'Use POST.', code: 'bad_request' }),
   });
 }

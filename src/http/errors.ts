@@ -3,7 +3,7 @@ import type { Socket } from 'node:net';
 import { z } from 'zod';
 import { HTTP_STATUS, TiptoeError, type WireErrorCode, hasCode, messageOf } from '../model/errors.js';
 import type { Log } from '../model/log.js';
-import { CONTRACT_HEADER, CONTRACT_VERSION } from '../model/protocol.js';
+import { CONTRACT_HEADER, CONTRACT_VERSION, MAX_WAIT_HEADER } from '../model/protocol.js';
 
 export const MAX_BODY_BYTES = 2 ** 20;
 export const MAX_HEADER_BYTES = 16 * 2 ** 10;
@@ -44,7 +44,7 @@ function known(error: unknown, log: Log): TiptoeError {
 }
 
 /** For requests that Node's parser refuses before any route sees them. */
-export function refuseMalformed(error: Error, socket: Socket): void {
+export function refuseMalformed(error: Error, socket: Socket, maxWaitMs: number): void {
   if (!socket.writable || hasCode(error, 'ECONNRESET')) return void socket.destroy();
   const [code, text] = hasCode(error, 'HPE_HEADER_OVERFLOW')
     ? (['too_large', `The URL and headers are over the limit of ${MAX_HEADER_BYTES / 2 ** 10} KiB.`] as const)
@@ -53,6 +53,7 @@ export function refuseMalformed(error: Error, socket: Socket): void {
   const head = [
     `HTTP/1.1 ${HTTP_STATUS[code]} ${STATUS_CODES[HTTP_STATUS[code]] ?? ''}`,
     `${CONTRACT_HEADER}: ${CONTRACT_VERSION}`,
+    `${MAX_WAIT_HEADER}: ${maxWaitMs / 1000}`,
     'Content-Type: application/json',
     `Content-Length: ${body.length}`,
     'Connection: close',

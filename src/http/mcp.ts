@@ -31,13 +31,14 @@ function serverFor({ daemon: { host, log }, access, admission }: Services, calle
     description: string,
     query: z.ZodObject & z.ZodType<Query>,
     read: (graph: Graph, query: Query) => Promise<object | string>,
+    { isShared = false } = {},
   ) {
     const config = { description, inputSchema: query.extend(graphArgument), annotations: { readOnlyHint: true } };
     server.registerTool(name, config, async ({ graph = readable[0], ...rest }: { graph?: string | undefined }) => {
       try {
         await access.authorize(caller.authorization, 'read', graph ?? host.config.name);
         const served = host.graph(graph);
-        const answer = await admission.poll(caller, served.name, rest, () => read(served, rest as Query));
+        const answer = await admission.poll(caller, served.name, rest, () => read(served, rest as Query), { isShared });
         return {
           content: [{ type: 'text' as const, text: typeof answer === 'string' ? answer : JSON.stringify(answer) }],
         };
@@ -58,6 +59,7 @@ function serverFor({ daemon: { host, log }, access, admission }: Services, calle
     'A page of row changes. Pass the last cursor, or next_page_token while there is one. With wait, it waits that many seconds for a commit.',
     pollQuery,
     (graph, query) => graph.changes.poll(query, caller.signal),
+    { isShared: true },
   );
   tool('commits_list', 'Commits with their counts by table, oldest first.', commitsQuery, (graph, query) =>
     graph.commits(query, caller),

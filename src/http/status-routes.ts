@@ -18,10 +18,13 @@ export function addStatusRoutes(app: App, { daemon, access, admission }: Service
     ),
     async ({ query, actor, headers }) => {
       if (query.graph !== undefined) await access.authorize(headers.authorization, 'status', query.graph);
-      const graphs =
+      const visible =
         query.graph === undefined
           ? [...host.graphs.values()].filter(({ name }) => maySee(actor, name))
           : [host.graph(query.graph)];
+      const having = visible.filter(({ runners }) => query.branch === undefined || runners.has(query.branch));
+      // When none has the target, the first says so.
+      const graphs = having.length > 0 ? having : visible;
       const parts = await admission.read(() => Promise.all(graphs.map((graph) => graph.status(query.branch))));
       const now = parts[0]?.now ?? new Date().toISOString();
       return { ok: parts.every(({ ok }) => ok), now, targets: parts.flatMap(({ targets }) => targets) };

@@ -51,7 +51,7 @@ export class Graph implements Operations {
   runner(name: string = MAIN_BRANCH): Runner {
     const runner = this.runners.get(name);
     if (runner) return runner;
-    throw new TiptoeError('not_found', `${this.name} has no target ${name}`, {
+    throw new TiptoeError('not_found', `${this.name} has no target ${name.slice(0, 200)}`, {
       hint: `Its targets are: ${[...this.runners.keys()].join(', ')}.`,
       details: { bad_config: true },
     });
@@ -108,7 +108,8 @@ export class Graph implements Operations {
     return readBranches(this.around.store, this.name, ({ name }) => name);
   }
 
-  async createBranch({ name, from = MAIN_BRANCH }: Feed.BranchRequest, actor = LOCAL_ACTOR) {
+  async createBranch(request: Feed.BranchRequest, actor = LOCAL_ACTOR) {
+    const { name, from = MAIN_BRANCH } = checked(Feed.branchRequest.strip(), request);
     const { store, now } = this.around;
     if (!isGoodName(name)) throw new TiptoeError('bad_request', `A branch's name ${NAME_RULE}.`);
     const parent = await requireBranch(store, this.name, from);
@@ -125,7 +126,8 @@ export class Graph implements Operations {
     await store.deleteBranch(await requireBranch(store, this.name, name));
   }
 
-  async trimHistory({ before, branch }: Feed.TrimRequest): Promise<Feed.TrimReport> {
+  async trimHistory(request: Feed.TrimRequest): Promise<Feed.TrimReport> {
+    const { before, branch } = checked(Feed.trimRequest.strip(), request);
     const ageMs = parseDuration(before);
     if (ageMs === undefined)
       throw new TiptoeError('bad_request', 'before must be a duration with a unit, such as 0s, 12h or 30d.');

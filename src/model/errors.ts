@@ -40,6 +40,9 @@ export interface ErrorOptions {
 
 const RETRYABLE: ErrorCode[] = ['too_many_requests', 'unavailable', 'source_busy', 'store_locked', 'stale_run'];
 
+/** The lookbehind keeps it linear in a long run of spaces. */
+const SENTENCE_END = /(?<![.\s])[.\s]*$/;
+
 export class TiptoeError extends Error {
   override readonly name = 'TiptoeError';
   readonly code: ErrorCode;
@@ -48,7 +51,7 @@ export class TiptoeError extends Error {
   readonly retryAfterSeconds: number | undefined;
 
   constructor(code: ErrorCode, problem: string, options: ErrorOptions = {}) {
-    super(options.hint ? `${problem.replace(/[.\s]*$/, '.')} ${options.hint}` : problem, { cause: options.cause });
+    super(options.hint ? `${problem.replace(SENTENCE_END, '.')} ${options.hint}` : problem, { cause: options.cause });
     this.code = code;
     this.hint = options.hint;
     this.details = options.details ?? {};

@@ -159,7 +159,13 @@ test('from Postgres, names that differ only in case all arrive, and so does a nu
     n: { type: 'VARCHAR', values: ['NaN'] },
     m: { type: 'DECIMAL(5,2)', values: ['1.50'] },
   });
-  expect(warnings).toHaveLength(2);
+  expect(warnings).toHaveLength(3);
+  const parquet = await project.exportTo('out');
+  for (const [told, table] of [
+    [warnings, await contents(out, 'T')],
+    [parquet.warnings, await contents(parquet.out, 'T.parquet')],
+  ])
+    expect(told).toContain(`T.A cannot keep its name, and is exported as ${Object.keys(table)[1]}.`);
 });
 
 test.each(['out [1].duckdb', "it's [1]/out"])(

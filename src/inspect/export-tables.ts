@@ -109,6 +109,7 @@ class TableWriter {
       chosen = await select(true);
       return write(chosen.sql);
     });
+    await this.warnOfRenamedColumns(type, chosen.sql);
     chosen.columns.forEach(({ name: column, exportType }, i) => {
       const best = choices[i]?.[0]?.type ?? '';
       if (exportType === best) return;
@@ -118,6 +119,15 @@ class TableWriter {
       );
     });
     return rows;
+  }
+
+  /** DuckDB gives a suffix to a column whose name differs from an earlier one's only in letter case. */
+  private async warnOfRenamedColumns(type: Type, select: string): Promise<void> {
+    const given = (await this.connection.run(`FROM (${select}) LIMIT 0`)).columnNames();
+    for (const [i, { name }] of type.columns.entries()) {
+      if (given[i] === name) continue;
+      this.warnings.push(`${type.name}.${name} cannot keep its name, and is exported as ${given[i] ?? ''}.`);
+    }
   }
 
   /** The first type that holds every value. A cast that fails says so itself, so casts are tried only after one has. */
@@ -164,14 +174,14 @@ function fileStemOf(name: string): string {
 
 /** DuckDB, like some file systems, takes names that differ only in letter case for one. A suffix never takes a real name. */
 function distinctNames(names: string[]): string[] {
-  const fold = (name: string) => name.normalize().toLowerCase();
-  const real = new Set(names.map(fold));
+  const collisionKey = (name: string) => name.normalize().toLowerCase();
+  const real = new Set(names.map(collisionKey));
   const taken = new Set<string>();
   return names.map((name) => {
     let unique = name;
-    for (let n = 2; taken.has(fold(unique)) || (unique !== name && real.has(fold(unique))); n++)
+    for (let n = 2; taken.has(collisionKey(unique)) || (unique !== name && real.has(collisionKey(unique))); n++)
       unique = `${name}_${n}`;
-    taken.add(fold(unique));
+    taken.add(collisionKey(unique));
     return unique;
   });
 }

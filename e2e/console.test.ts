@@ -120,6 +120,28 @@ test('each target has its own view, whether it is a fork or has lost its history
   await expectText(page.card('Changes'), 'paid → only in ci');
 });
 
+test('a table that only a pattern selected may vanish without alarm', async () => {
+  const { project, daemon } = await syncedShop();
+  await project.sql('DROP TABLE orders');
+  await daemon.sync();
+  const page = await visit(daemon.url);
+  await expectText(group(page, 'Missing, rows kept'), 'orders');
+  await expectText(page.card('Summary'), 'All is well');
+  expect(await page.card('Summary').textContent()).not.toContain('attention');
+});
+
+test('a fork that is no target has a view, and a link to a branch that is absent says so', async () => {
+  const { daemon } = await syncedShop();
+  await daemon.graph.createBranch({ name: 'myfork' });
+  const page = await visit(daemon.url);
+  await page.evaluate("location.hash = 'branch=myfork'");
+  await expectText(page.getByRole('heading', { level: 1 }), 'shop / myfork');
+  await expectText(page.card('Graph'), 'orders');
+  expect(await page.button('Sync now').count()).toBe(0);
+  await page.evaluate("location.hash = 'branch=nothing'");
+  await expectText(page.getByRole('alert'), 'so this is shop / main');
+});
+
 test('the page says when the daemon is gone, and picks up what it missed', async () => {
   const { project, daemon } = await syncedShop();
   const page = await visit(daemon.url);

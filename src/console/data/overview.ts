@@ -4,7 +4,7 @@ import { hasCode } from '../../model/errors.js';
 import { MAIN_BRANCH } from '../../model/protocol.js';
 import type { TargetStatus } from '../../model/status.js';
 
-/** One branch of one graph. It has a status if the token may see that. */
+/** One branch of one graph. It has a status if it is a target's, and the token may see that. */
 export interface Place {
   graph: string;
   branch: string;
@@ -31,12 +31,13 @@ export async function loadOverview(server: ServerAddress): Promise<Overview> {
     new Transport(server).json<{ graphs?: string[] }>('GET', ['page', 'may-sync']).catch(unlessForbidden),
   ]);
   const may = { read: !!graphs, status: !!status, sync: !!sync };
-  if (status) {
-    const places = status.targets.map((target) => ({ graph: target.graph, branch: target.branch, status: target }));
-    return { nowMs: Date.parse(status.now), may, places };
-  }
   const branchesOf = async (graph: string) =>
     (graphs ? await new Client({ ...server, graph }).branches() : [MAIN_BRANCH]).map((branch) => ({ graph, branch }));
-  const places = await Promise.all((graphs ?? sync?.graphs ?? []).map(branchesOf));
-  return { nowMs: Date.now(), may, places: places.flat() };
+  const branches = (await Promise.all((graphs ?? sync?.graphs ?? []).map(branchesOf))).flat();
+  if (!status) return { nowMs: Date.now(), may, places: branches };
+  const targets = status.targets.map((target) => ({ graph: target.graph, branch: target.branch, status: target }));
+  const forks = branches.filter(
+    ({ graph, branch }) => !targets.some((target) => target.graph === graph && target.branch === branch),
+  );
+  return { nowMs: Date.parse(status.now), may, places: [...targets, ...forks] };
 }

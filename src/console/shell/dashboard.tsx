@@ -16,11 +16,17 @@ interface Props {
 
 export function Dashboard({ server, overview, refresh }: Props) {
   const { may, places, nowMs } = overview;
-  const place = usePlace(overview);
+  const { place, isSubstitute } = usePlace(overview);
   const lacking = (['status', 'read', 'sync'] as const).filter((action) => !may[action]);
   return (
     <>
       {places.length > 1 && <PlaceNav places={places} current={place} nowMs={nowMs} />}
+      {place && isSubstitute && (
+        <p class="notice tone-bad" role="alert">
+          The address names a branch that is absent or hidden from this token, so this is {place.graph} / {place.branch}
+          .
+        </p>
+      )}
       {place ? (
         <PlaceView key={linkTo(place)} server={server} place={place} overview={overview} refresh={refresh} />
       ) : (

@@ -19,6 +19,7 @@ interface Props {
 
 export function PlaceView({ server, place, overview: { may, nowMs }, refresh }: Props) {
   const { graph, branch, status } = place;
+  const mayBeTarget = status !== undefined || !may.status;
   const [client] = useState(() => new Client({ ...server, graph }));
   useEffect(() => {
     document.title = `${graph} / ${branch} · tiptoe`;
@@ -29,7 +30,7 @@ export function PlaceView({ server, place, overview: { may, nowMs }, refresh }: 
   return (
     <>
       <Summary place={place} nowMs={nowMs}>
-        {may.sync && <SyncNow client={client} place={place} onSynced={refresh.now} />}
+        {may.sync && mayBeTarget && <SyncNow client={client} place={place} onSynced={refresh.now} />}
       </Summary>
       {status && <Timeline status={status} nowMs={nowMs} />}
       <div class="panels">

@@ -7,7 +7,7 @@ export function linkTo({ graph, branch }: Place): string {
 }
 
 /** The place that the address names, else the first main one. */
-export function usePlace({ places, may }: Overview): Place | undefined {
+export function usePlace({ places, may }: Overview): { place: Place | undefined; isSubstitute: boolean } {
   const [hash, setHash] = useState(location.hash);
   useEffect(() => {
     const look = () => setHash(location.hash);
@@ -18,10 +18,7 @@ export function usePlace({ places, may }: Overview): Place | undefined {
   const graph = asked.get('graph');
   const branch = asked.get('branch') ?? MAIN_BRANCH;
   // A token that may only sync cannot list what there is.
-  if (graph && may.sync && !may.read && !may.status) return { graph, branch };
-  return (
-    places.find((place) => place.graph === graph && place.branch === branch) ??
-    places.find((place) => place.branch === MAIN_BRANCH) ??
-    places[0]
-  );
+  if (graph && may.sync && !may.read && !may.status) return { place: { graph, branch }, isSubstitute: false };
+  const named = places.find((place) => (graph === null || place.graph === graph) && place.branch === branch);
+  return { place: named ?? places.find((place) => place.branch === MAIN_BRANCH) ?? places[0], isSubstitute: !named };
 }

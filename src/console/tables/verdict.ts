@@ -5,6 +5,7 @@ export const VERDICTS = [
   { label: 'Could not check', tone: 'bad', icon: 'alert' },
   { label: 'Missing from the source', tone: 'bad', icon: 'alert' },
   { label: 'Waiting too long', tone: 'bad', icon: 'clock' },
+  { label: 'Missing, rows kept', tone: 'awake', icon: 'alert' },
   { label: 'Waiting to be read', tone: 'awake', icon: 'clock' },
   { label: 'Read', tone: 'read', icon: 'down' },
   { label: 'Checked, unchanged', tone: 'good', icon: 'check' },
@@ -12,13 +13,15 @@ export const VERDICTS = [
 
 export type Verdict = (typeof VERDICTS)[number];
 
-const [UNCHECKED, MISSING, STALE, WAITING, READ, UNCHANGED] = VERDICTS;
+const [UNCHECKED, MISSING, STALE, KEPT, WAITING, READ, UNCHANGED] = VERDICTS;
 
 export function verdictOf(table: TableStatus, target: TargetStatus): Verdict {
   // When a whole sync fails, each table keeps the outcome of an earlier one, which says nothing of today.
   if (target.error !== null) return UNCHECKED;
   const deferred = table.stale ? STALE : WAITING;
-  return { failed: UNCHECKED, missing: MISSING, deferred, read: READ, skipped: UNCHANGED }[table.outcome];
+  // Only a table that the config names is a failure when it is missing.
+  const missing = table.failing ? MISSING : KEPT;
+  return { failed: UNCHECKED, missing, deferred, read: READ, skipped: UNCHANGED }[table.outcome];
 }
 
 export function needsAttention(table: TableStatus, target: TargetStatus): boolean {

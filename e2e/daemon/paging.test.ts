@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { Replica, brief } from '../support/replica.js';
 import { SHOP, WITH_EDGE, blocksOf, postgresStore, serveShop, verdict } from '../support/server.js';
 
@@ -131,4 +131,33 @@ test('filters pick by kind, type and op, and a commit that they empty is an empt
   const replica = new Replica();
   await replica.catchUp(shop.client, { limit: 1 });
   expect(replica.toJSON()).toEqual({ customers: { 1: { id: 1, name: 'Al' } } });
+});
+
+const HUNDRED = 'create table t(id int primary key); insert into t from range(100)';
+
+test('a reader that pages is read ahead of, many pages to a statement, and one that only peeks is not', async () => {
+  const shop = await serveShop({}, HUNDRED);
+  const statements = vi.spyOn(shop.store, 'readChanges');
+  await shop.poll({ start: 'beginning', limit: 2 });
+  expect(await shop.metric('page_reads_total')).toBe(1);
+  const ids = changesOf(await shop.pages({ start: 'beginning', limit: 2 })).map(({ id }) => Number(id));
+  expect(ids.sort((a, b) => a - b)).toEqual([...Array(100).keys()]);
+  expect(statements.mock.calls.length).toBeLessThan(20);
+});
+
+test('a page that was read ahead is not served after a trim, nor is an error that it met', async () => {
+  const shop = await serveShop({}, HUNDRED);
+  const after = async ({ body }) => shop.poll({ page_token: body.next_page_token });
+  const first = await shop.poll({ start: 'beginning', limit: 2 });
+  const readCommits = shop.store.readCommits.bind(shop.store);
+  const commits = vi.spyOn(shop.store, 'readCommits');
+  commits.mockImplementationOnce(readCommits).mockRejectedValueOnce(new Error('A passing fault.'));
+  const second = await after(first);
+  await expect.poll(() => commits.mock.calls.length).toBe(2);
+  const third = await after(second);
+  expect(verdict(third)).toBe('200');
+
+  await expect.poll(() => commits.mock.calls.length).toBeGreaterThan(4);
+  await shop.graph.trimHistory({ before: '0s' });
+  expect(verdict(await after(third))).toBe('410 gone');
 });

@@ -1,5 +1,4 @@
 import { isDeepStrictEqual } from 'node:util';
-import pLimit from 'p-limit';
 import { commitSeq } from '../model/commit-id.js';
 import { TiptoeError } from '../model/errors.js';
 import type { CommitChangesQuery, PollQuery } from '../model/feed.js';
@@ -9,11 +8,10 @@ import type { Branch, Store } from '../store/store.js';
 import { Cursors, requireLifetime, rewound } from './cursor.js';
 import { normalFilters } from './filters.js';
 import type { Heads } from './heads.js';
-import { type Span, readPage } from './page.js';
+import { PageReads } from './page-reads.js';
+import type { Page, Span } from './page.js';
 import { badRequest, checkLimit, checkWait, requireCommit } from './query.js';
 import { Seal, rejected } from './seal.js';
-
-const PAGES_AT_ONCE = 8;
 
 interface PageToken {
   branch: string;
@@ -24,11 +22,10 @@ interface PageToken {
 /** Answers polls of one graph's changes, as JSON text. */
 export class ChangeReader {
   readonly cursors: Cursors;
-  readonly stats = { pageReads: 0 };
   private readonly pollTokens: Seal<PageToken>;
   private readonly commitTokens: Seal<PageToken>;
-  private readonly inFlight = new Map<string, Promise<string>>();
-  private readonly pages = pLimit(PAGES_AT_ONCE);
+  private readonly ofPolls: PageReads;
+  private readonly ofCommits: PageReads;
 
   constructor(
     private readonly store: Store,
@@ -39,6 +36,12 @@ export class ChangeReader {
     this.cursors = new Cursors(store.signingKey, graph);
     this.pollTokens = new Seal(store.signingKey, graph, 'page token');
     this.commitTokens = new Seal(store.signingKey, graph, "commit's page token");
+    this.ofPolls = new PageReads(store, (branch, span, page) => this.pollText(branch, span, page));
+    this.ofCommits = new PageReads(store, (branch, _, page) => this.commitText(branch, page));
+  }
+
+  get stats() {
+    return this.ofPolls.stats;
   }
 
   async poll(query: PollQuery, signal?: AbortSignal): Promise<string> {
@@ -48,7 +51,7 @@ export class ChangeReader {
       throw badRequest('Give only one of cursor, page_token and start.');
     }
     if (query.page_token !== undefined)
-      return this.answer(...(await this.resume(this.pollTokens.open(query.page_token), query)));
+      return this.ofPolls.next(...(await this.resume(this.pollTokens.open(query.page_token), query)));
 
     const head = await this.heads.read(query.branch ?? MAIN_BRANCH, waitMs > 0);
     const filters = normalFilters(query);
@@ -59,25 +62,12 @@ export class ChangeReader {
     const { branch } = isAtHead && waitMs > 0 ? await this.heads.waitForMove(head, waitMs, signal) : head;
     const crossesBoundaries = query.schema === 'continue';
     const span = { afterSeq: seq, met, fromPos: 0, lastSeq: branch.headSeq, filters, crossesBoundaries, limit };
-    if (seq < branch.headSeq) return this.answer(branch, span, query.cursor);
+    if (seq < branch.headSeq) return this.ofPolls.first(branch, span, query.cursor);
     const cursor = query.cursor ?? this.cursors.write(branch, { seq, stamp: branch.headStamp }, filters);
     return JSON.stringify({ blocks: [], cursor, caught_up: true });
   }
 
-  /** Readers at one place, such as the waiters that one commit wakes, share one read and one text. */
-  private answer(branch: Branch, span: Span, cursor?: string): Promise<string> {
-    const key = JSON.stringify([branch.key, branch.floorSeq, span, cursor]);
-    let text = this.inFlight.get(key);
-    if (!text) {
-      text = this.pages(() => this.render(branch, span, cursor)).finally(() => this.inFlight.delete(key));
-      this.inFlight.set(key, text);
-    }
-    return text;
-  }
-
-  private async render(branch: Branch, span: Span, cursor: string | undefined): Promise<string> {
-    this.stats.pageReads++;
-    const page = await readPage(this.store, branch, span, cursor);
+  private pollText(branch: Branch, span: Span, page: Page): string {
     const ending =
       'rest' in page
         ? { next_page_token: this.pollTokens.close(tokenOf(branch, page.rest)) }
@@ -91,7 +81,10 @@ export class ChangeReader {
         ? await this.spanOfCommit(id, query)
         : await this.resume(this.commitTokens.open(query.page_token), query);
     if (commitSeq(branch, id) !== span.lastSeq) throw rejected('this page token is of another commit.');
-    const page = await this.pages(() => readPage(this.store, branch, span, undefined));
+    return query.page_token === undefined ? this.ofCommits.first(branch, span) : this.ofCommits.next(branch, span);
+  }
+
+  private commitText(branch: Branch, page: Page): string {
     const block = page.blocks.join();
     if (!('rest' in page)) return block;
     return `${block.slice(0, -1)},"next_page_token":"${this.commitTokens.close(tokenOf(branch, page.rest))}"}`;

@@ -1,14 +1,17 @@
+import { sumOf } from '../model/collections.js';
 import { commitId } from '../model/commit-id.js';
 import { TiptoeError } from '../model/errors.js';
 import type { Filters, SchemaChange } from '../model/feed.js';
-import { PAGE_BYTES } from '../model/protocol.js';
+import { MAX_PAGE_CHANGES, PAGE_BYTES } from '../model/protocol.js';
 import { branchNotFound } from '../store/branches.js';
-import type { Branch, Commit, Segment, Store } from '../store/store.js';
+import type { Branch, Commit, Segment, Store, Version, VersionPage } from '../store/store.js';
 import { type Place, rewound } from './cursor.js';
 import { wantsType } from './filters.js';
 import { causeOf, changeRenderer } from './render.js';
 
 export const COMMITS_PER_PAGE = 1000;
+/** A statement costs the embedded store as much as a few thousand changes do. */
+const PAGES_PER_STATEMENT = 8;
 
 /** What is left for a poll to read. */
 export interface Span {
@@ -23,15 +26,33 @@ export interface Span {
   limit: number;
 }
 
+export interface Onward {
+  rest: Span;
+  /** The first changes of `rest`, read already. */
+  spare: Version[];
+}
+
+export interface ReadOptions {
+  /** To name in an error. */
+  cursor?: string | undefined;
+  /** From the page before. Given, even empty, it asks for more than this page needs. */
+  spare?: Version[];
+}
+
 /** `blocks` are JSON text. A page ends either at a place that can be a cursor or with a span still to read. */
-export type Page = { blocks: string[] } & ({ end: Place } | { rest: Span });
+export type Page = { blocks: string[] } & ({ end: Place } | Onward);
 
 interface Slice {
   commit: Commit;
   segments: Segment[];
 }
 
-export async function readPage(store: Store, branch: Branch, span: Span, cursor: string | undefined): Promise<Page> {
+export async function readPage(
+  store: Store,
+  branch: Branch,
+  span: Span,
+  { cursor, spare }: ReadOptions = {},
+): Promise<Page> {
   const { afterSeq, met, lastSeq } = span;
   const gap = (seq: number) => gapError(store, branch, seq, cursor);
   if (afterSeq < branch.floorSeq) throw await gap(afterSeq + 1);
@@ -44,11 +65,16 @@ export async function readPage(store: Store, branch: Branch, span: Span, cursor:
     throw await gap(afterSeq + 1);
 
   const { slices, rest } = slice(branch, commits, span);
-  const { versions, cutAtPos } = await store.readChanges(
-    branch,
-    slices.flatMap(({ segments }) => segments),
-    PAGE_BYTES,
-  );
+  const wanted = segmentsOf(slices);
+  const limit = Math.min(span.limit * PAGES_PER_STATEMENT, MAX_PAGE_CHANGES);
+  const { versions, cutAtPos }: VersionPage =
+    spare && spare.length >= sumOf(wanted, ({ count }) => count)
+      ? { versions: spare, cutAtPos: null }
+      : await store.readChanges(
+          branch,
+          spare ? segmentsOf(slice(branch, commits, { ...span, limit }).slices) : wanted,
+          PAGE_BYTES,
+        );
   const blocks: string[] = [];
   let next = 0;
   for (const { commit, segments } of slices) {
@@ -58,7 +84,7 @@ export async function readPage(store: Store, branch: Branch, span: Span, cursor:
       for (let pos = segment.firstPos; pos < segment.firstPos + segment.count; pos++) {
         if (pos === cutAtPos) {
           if (changes.length > 0) blocks.push(blockText(branch, commit, changes, span.filters));
-          return { blocks, rest: restOf(span, commit, pos) };
+          return { blocks, rest: restOf(span, commit, pos), spare: [] };
         }
         const version = versions[next++];
         if (version?.pos !== pos || (segment.op !== 'insert' && version.before === null)) throw await gap(commit.seq);
@@ -68,7 +94,12 @@ export async function readPage(store: Store, branch: Branch, span: Span, cursor:
     blocks.push(blockText(branch, commit, changes, span.filters));
   }
   const last = slices.at(-1)?.commit ?? start;
-  return rest ? { blocks, rest } : { blocks, end: { seq: last?.seq ?? 0, stamp: last?.authoredAt ?? 0 } };
+  if (rest) return { blocks, rest, spare: versions.slice(next) };
+  return { blocks, end: { seq: last?.seq ?? 0, stamp: last?.authoredAt ?? 0 } };
+}
+
+function segmentsOf(slices: Slice[]): Segment[] {
+  return slices.flatMap(({ segments }) => segments);
 }
 
 export function isTrimmed({ segments, schemaChanges }: Commit): boolean {

@@ -19,7 +19,7 @@ export function checkWait({ wait, page_token }: { wait?: number; page_token?: st
   if (wait === undefined) return 0;
   if (page_token !== undefined)
     throw badRequest('wait cannot go with page_token', 'The next page is ready: ask without wait.');
-  if (wait * 1000 > maxWaitMs)
+  if (wait > maxWaitMs / 1000)
     throw badRequest(`wait is above max_wait, ${maxWaitMs / 1000} seconds`, 'Wait less, and ask again.');
   return Math.ceil(wait * 1000);
 }

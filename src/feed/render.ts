@@ -22,11 +22,11 @@ export function causeOf(branch: Branch, { seq, actor, authoredAt }: Commit): Cau
 /** Ids and images go out as the text that was stored: nothing is parsed, so nothing can be rounded. */
 export function changeRenderer({ kind, type, op }: Segment): (version: Version) => string {
   const head = `{"kind":"${kind}","type":${JSON.stringify({ id: typeId(kind, type), name: type })},"id":`;
-  const side = (label: string, id: string, image: string | null) => {
+  const opening = (label: string) => `,"${label}":{"properties":${kind === 'node' ? '' : '{},"endpoints":{"from":'}`;
+  const [middle, was, is] = [`,"op":"${op}"`, opening('before'), opening('after')];
+  const side = (open: string, id: string, image: string | null) => {
     if (image === null) return '';
-    if (kind === 'node') return `,"${label}":{"properties":${image}}`;
-    return `,"${label}":{"properties":{},"endpoints":{"from":${id},"to":${image}}}`;
+    return kind === 'node' ? `${open}${image}}` : `${open}${id},"to":${image}}}`;
   };
-  return ({ id, before, image }) =>
-    `${head}${id},"op":"${op}"${side('before', id, before)}${side('after', id, image)}}`;
+  return ({ id, before, image }) => `${head}${id}${middle}${side(was, id, before)}${side(is, id, image)}}`;
 }

@@ -71,16 +71,23 @@ async function selectPage(db: Queryable, condition: string, maxBytes: number): P
   return { versions: await selectVersions(db, cutAtPos ? `${condition} AND pos < ${cutAtPos}` : condition), cutAtPos };
 }
 
-/** As one text, since a driver pays for each value that it hands over. JSON holds no raw tab or line feed. */
+/** As one text, since a driver pays for each value that it hands over. JSON holds no raw tab. */
 async function selectVersions(db: Queryable, condition: string): Promise<Version[]> {
-  const [row] = await db.query<{ lines: string | null }>(
-    `SELECT string_agg(concat_ws(chr(9), pos, type, id, coalesce(before, ''), coalesce(image, '')), chr(10)) AS lines
+  const [row] = await db.query<{ fields: string | null }>(
+    `SELECT string_agg(concat_ws(chr(9), pos, type, id, coalesce(before, ''), coalesce(image, '')), chr(9)) AS fields
      FROM versions WHERE ${condition}`,
   );
-  const versions = (row?.lines?.split('\n') ?? []).map((line): Version => {
-    const [pos, type, id = '', before, image] = line.split('\t');
-    return { pos: Number(pos), type: Number(type), id, before: before || null, image: image || null };
-  });
+  const fields = row?.fields?.split('\t') ?? [];
+  const versions: Version[] = [];
+  for (let at = 0; at < fields.length; at += 5) {
+    versions.push({
+      pos: Number(fields[at]),
+      type: Number(fields[at + 1]),
+      id: fields[at + 2] ?? '',
+      before: fields[at + 3] || null,
+      image: fields[at + 4] || null,
+    });
+  }
   // They come nearly in order, which is far cheaper to finish here than to have the database sort wide rows.
   return versions.sort((a, b) => a.pos - b.pos);
 }

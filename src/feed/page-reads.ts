@@ -1,0 +1,91 @@
+import { setImmediate } from 'node:timers/promises';
+import pLimit from 'p-limit';
+import type { Branch, Store } from '../store/store.js';
+import { type Onward, type Page, type ReadOptions, type Span, readPage } from './page.js';
+
+const PAGES_AT_ONCE = 8;
+/** Enough to keep a reader busy while the store is asked for more. */
+const PAGES_AHEAD = 4;
+const MOST_PAGES_HELD = 16;
+const HELD_MS = 2000;
+
+interface PageText {
+  text: string;
+  onward: Onward | undefined;
+}
+
+/** Readers at one place, such as the waiters that one commit wakes, share one read. One that pages finds its next page ready. */
+export class PageReads {
+  readonly stats = { pageReads: 0 };
+  private readonly inFlight = new Map<string, Promise<PageText>>();
+  private readonly held = new Map<string, { read: Promise<PageText>; expiry: NodeJS.Timeout }>();
+  private readonly inTurn = pLimit(PAGES_AT_ONCE);
+
+  constructor(
+    private readonly store: Store,
+    private readonly textOf: (branch: Branch, span: Span, page: Page) => string,
+  ) {}
+
+  async first(branch: Branch, span: Span, cursor?: string): Promise<string> {
+    const key = keyOf(branch, span, cursor);
+    return (await this.shared(key, () => this.read(branch, span, { cursor }))).text;
+  }
+
+  /** For a reader that came with a page token, and so will likely come for the rest. */
+  async next(branch: Branch, span: Span): Promise<string> {
+    const key = keyOf(branch, span);
+    const answer = await this.shared(key, () => this.take(key) ?? this.read(branch, span, { spare: [] }));
+    // A page that cannot be read tells its reader so when it is asked for.
+    this.readAhead(branch, answer.onward).catch(() => undefined);
+    return answer.text;
+  }
+
+  private shared(key: string, read: () => Promise<PageText>): Promise<PageText> {
+    const answer = this.inFlight.get(key) ?? read().finally(() => this.inFlight.delete(key));
+    this.inFlight.set(key, answer);
+    return answer;
+  }
+
+  private async readAhead(branch: Branch, from: Onward | undefined): Promise<void> {
+    for (let onward = from, depth = 0; onward && depth < PAGES_AHEAD; depth++) {
+      // Answers go out first.
+      await setImmediate();
+      const key = keyOf(branch, onward.rest);
+      const read = this.held.get(key)?.read ?? this.inFlight.get(key) ?? this.hold(key, branch, onward);
+      if (!read) return;
+      ({ onward } = await read);
+    }
+  }
+
+  private hold(key: string, branch: Branch, { rest, spare }: Onward): Promise<PageText> | undefined {
+    if (this.held.size >= MOST_PAGES_HELD) return undefined;
+    const read = this.read(branch, rest, { spare });
+    const drop = () => void this.take(key);
+    this.held.set(key, { read, expiry: setTimeout(drop, HELD_MS).unref() });
+    read.catch(drop);
+    return read;
+  }
+
+  private take(key: string): Promise<PageText> | undefined {
+    const held = this.held.get(key);
+    clearTimeout(held?.expiry);
+    this.held.delete(key);
+    return held?.read;
+  }
+
+  private read(branch: Branch, span: Span, options: ReadOptions): Promise<PageText> {
+    return this.inTurn(async () => {
+      this.stats.pageReads++;
+      const page = await readPage(this.store, branch, span, options);
+      return {
+        text: this.textOf(branch, span, page),
+        onward: 'rest' in page ? { rest: page.rest, spare: page.spare } : undefined,
+      };
+    });
+  }
+}
+
+/** With the floor in it, so that nothing read before a trim is served after it. */
+function keyOf(branch: Branch, span: Span, cursor?: string): string {
+  return JSON.stringify([branch.lifetime, branch.floorSeq, span, cursor]);
+}

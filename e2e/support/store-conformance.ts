@@ -219,6 +219,15 @@ export function storeConformance(name, create) {
       expect((await state()).types.map(({ rows }) => rows)).toEqual(types.map((_, i) => rowsOf(i).length));
     });
 
+    test('a first load that is large enough to be written in halves holds each row once', async () => {
+      const rows = Array.from({ length: 250_001 }, (_, id) => [id]);
+      expect(await put([...rows, [0]])).toEqual({ refused: [{ type: 1, problem: 'repeated_key', id: '"0"' }] });
+      const { commit } = await put(rows);
+      expect(commit.segments).toMatchObject([{ firstPos: 1, count: rows.length }]);
+      const { versions } = await store.readChanges(await head(), commit.segments, 2 ** 30);
+      expect(versions.filter(({ pos, id }) => id === `"${pos - 1}"`).length).toBe(rows.length);
+    });
+
     test.each([
       ['a first', []],
       ['a later', [[9, 'z']]],

@@ -8,6 +8,7 @@ export const dialect: Dialect = {
   imageType: 'TEXT USING COMPRESSION zstd',
   indexes: [],
   beforeMigration: [],
+  writesUnionsAtOnce: true,
   byteLength: (text) => `strlen(${text})`,
   field: (image, path) => `CAST(json_extract(${image}, ${path}) AS TEXT)`,
   fieldPath: (column) => `/${column.replaceAll('~', '~0').replaceAll('/', '~1')}`,

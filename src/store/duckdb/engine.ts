@@ -4,7 +4,7 @@ import { type DuckDBConnection, DuckDBInstance, type DuckDBResultReader } from '
 import pLimit from 'p-limit';
 import { TiptoeError, isDiskFull, messageOf } from '../../model/errors.js';
 import { isOutOfMemory, whenMemoryAllows } from '../../source/duckdb-memory.js';
-import type { Engine, Param, Transaction } from '../sql/engine.js';
+import type { Engine, Param, Queryable, Transaction } from '../sql/engine.js';
 import { dialect, selectSpools } from './dialect.js';
 
 export const STORE_FILE = 'store.duckdb';
@@ -18,6 +18,7 @@ type Work<Result> = (connection: DuckDBConnection) => Promise<Result>;
 export class DuckdbEngine implements Engine {
   readonly exclusive = true;
   readonly dialect = dialect;
+  readonly promptly: Queryable = this;
   private instance: Promise<DuckDBInstance> | undefined;
   private readonly writes = pLimit(1);
   private readonly reads = pLimit(MAX_READS);
@@ -37,6 +38,7 @@ export class DuckdbEngine implements Engine {
     this.instance ??= DuckDBInstance.create(join(this.dir, STORE_FILE), {
       memory_limit: `${this.memoryMb}MB`,
       threads: '2',
+      preserve_insertion_order: 'false',
       temp_directory: this.spillDir,
       autoinstall_known_extensions: 'false',
     }).catch((error: unknown) => {

@@ -23,6 +23,7 @@ export const dialect: Dialect = {
     // IF NOT EXISTS would ask for the right to create schemas even when this one was made for us.
     `DO $$ BEGIN IF to_regnamespace('${SCHEMA}') IS NULL THEN CREATE SCHEMA ${SCHEMA}; END IF; END $$`,
   ],
+  writesUnionsAtOnce: false,
   byteLength: (text) => `octet_length(${text})`,
   field: (image, path) => restore(`CAST(CAST(${disguise(image)} AS json) -> ${disguise(path)} AS TEXT)`),
   fieldPath: (column) => column,

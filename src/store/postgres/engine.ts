@@ -4,7 +4,7 @@ import pg from 'pg';
 import { from as copyFrom } from 'pg-copy-streams';
 import { TiptoeError, messageOf } from '../../model/errors.js';
 import type { Log } from '../../model/log.js';
-import type { Engine, Param, Transaction } from '../sql/engine.js';
+import type { Engine, Param, Queryable, Transaction } from '../sql/engine.js';
 import type { Load } from '../store.js';
 import { SCHEMA, dialect } from './dialect.js';
 import { HINT_CHANNEL, Hints } from './hints.js';
@@ -20,12 +20,14 @@ const SESSION_SETTINGS = [
   'jit = off',
   "work_mem = '64MB'",
 ];
+const PATIENCE_MS = 10_000;
 /** Lost or refused connections, a server that is stopping or starting, a standby, and a full disk. */
 const UNAVAILABLE_STATES = /^(08|28|3D|53|57P|25P03|25006)/;
 
 export class PostgresEngine implements Engine {
   readonly exclusive = false;
   readonly dialect = dialect;
+  readonly promptly: Queryable = { query: (sql, params) => this.query(sql, params, PATIENCE_MS) };
   // Apart, so that long publishes never use up the readers' connections.
   private readonly readers: pg.Pool;
   private readonly writers: pg.Pool;
@@ -35,8 +37,14 @@ export class PostgresEngine implements Engine {
   constructor(url: string, { notify, log }: { notify: boolean; log: Log }) {
     const types = new pg.TypeOverrides();
     types.setTypeParser(pg.types.builtins.INT8, Number);
-    const config = { connectionString: url, application_name: 'tiptoe-store', keepAlive: true, types };
-    this.readers = new pg.Pool({ ...config, max: 8, connectionTimeoutMillis: 10_000 });
+    const config = {
+      connectionString: url,
+      application_name: 'tiptoe-store',
+      keepAlive: true,
+      keepAliveInitialDelayMillis: PATIENCE_MS,
+      types,
+    };
+    this.readers = new pg.Pool({ ...config, max: 8, connectionTimeoutMillis: PATIENCE_MS });
     this.writers = new pg.Pool({ ...config, max: 8, connectionTimeoutMillis: 60_000 });
     // A broken connection shows in the query that meets it.
     for (const pool of [this.readers, this.writers]) {
@@ -60,8 +68,9 @@ export class PostgresEngine implements Engine {
     }
   }
 
-  query<Row>(sql: string, params?: Param[]): Promise<Row[]> {
-    return this.use(this.readers, async (client) => (await guard(client.query(sql, params))).rows as Row[]);
+  query<Row>(text: string, values?: Param[], timeoutMs?: number): Promise<Row[]> {
+    const statement = { text, values, query_timeout: timeoutMs };
+    return this.use(this.readers, async (client) => (await guard(client.query(statement))).rows as Row[]);
   }
 
   async transaction<Result>(work: (tx: Transaction) => Promise<Result>): Promise<Result> {

@@ -1,4 +1,6 @@
-import { expect, onTestFinished, test } from 'vitest';
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { createDatabase } from '../../../e2e/support/postgres.js';
 import { storeConformance } from '../../../e2e/support/store-conformance.js';
 import { silentLog } from '../../model/log.js';
@@ -20,4 +22,28 @@ test('daemons that start at once on an empty database migrate it once', async ()
   const stores = await Promise.all(Array.from({ length: 6 }, open));
   expect(new Set(stores.map(({ id }) => id)).size).toBe(1);
   await Promise.all(stores.map((store) => store.close()));
+});
+
+test('a server that falls silent without hanging up is unavailable, and is used again once it answers', async () => {
+  const database = await createDatabase();
+  onTestFinished(() => database.drop());
+  const url = new URL(database.url);
+  const { hostname, port } = url;
+  let onSwallowed;
+  const relay = createServer((near) => {
+    const far = connect(Number(port), hostname).on('error', () => {});
+    near.on('data', (bytes) => (onSwallowed ? onSwallowed() : far.write(bytes))).on('close', () => far.destroy());
+    far.pipe(near.on('error', () => {}));
+  }).listen(0, '127.0.0.1');
+  await once(relay, 'listening');
+  url.host = `127.0.0.1:${relay.address().port}`;
+  const store = await openPostgresStore(url.href, { notify: false, log: silentLog });
+  onTestFinished(() => (vi.useRealTimers(), relay.close(), store.close()));
+  await store.ping();
+
+  vi.useFakeTimers({ toFake: ['setTimeout'] });
+  onSwallowed = () => vi.advanceTimersByTime(10_000);
+  await expect(store.findBranch('g', 'main')).rejects.toMatchObject({ code: 'unavailable' });
+  onSwallowed = undefined;
+  expect(await store.findBranch('g', 'main')).toBeUndefined();
 });

@@ -23,6 +23,8 @@ export interface Engine extends Queryable {
   /** Nobody else writes, so what was read stays true until this process changes it. */
   readonly exclusive: boolean;
   readonly dialect: Dialect;
+  /** For a query that takes no time, so that a long silence can only mean that the database is out of reach. */
+  readonly promptly: Queryable;
   /** `work` may be run again, after a rollback. */
   transaction<Result>(work: (tx: Transaction) => Promise<Result>): Promise<Result>;
   onHint(listener: (graph: string, branch: string) => void): () => void;
@@ -38,6 +40,8 @@ export interface Dialect {
   indexes: string[];
   /** Keeps rival processes from migrating at once. */
   beforeMigration: string[];
+  /** An INSERT writes each side of a UNION ALL on a thread of its own. */
+  writesUnionsAtOnce: boolean;
   byteLength(text: string): string;
   /** The JSON text of one field of an image, given SQL for the result of `fieldPath`. */
   field(image: string, path: string): string;

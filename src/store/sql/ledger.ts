@@ -20,7 +20,7 @@ export class SqlLedger implements Ledger {
       ...[entry.credits, entry.creditsIfAlwaysRead, JSON.stringify({ causes, error } satisfies Detail)],
     ];
     return this.engine.transaction(async (tx) => {
-      if (causes.length > 0) {
+      if (causes.length > 0 && entry.warehouse !== null) {
         await tx.run('DELETE FROM ledger WHERE graph = $1 AND target = $2 AND slot = $3 AND runs = 0', [
           graph,
           target,

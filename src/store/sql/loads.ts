@@ -31,19 +31,42 @@ function withKeylessIds(rows: string): string {
     FROM (SELECT type, md5(image) AS digest, image, key_hash FROM (${rows}) spooled) hashed`;
 }
 
+export interface IdCounts {
+  type: number;
+  count: number;
+  distinctIds: number;
+  nullIds: number;
+}
+
+export const ID_COUNTS = `count(DISTINCT id) AS "distinctIds", count(*) FILTER (WHERE id = 'null') AS "nullIds"`;
+
 /** Finds NULL and repeated keys, and rows that were lost between the spool and the database. */
-export async function checkLoads(tx: Transaction, rows: string, loads: Load[]): Promise<Refusal[]> {
+export async function checkLoads(
+  tx: Transaction,
+  rows: string,
+  loads: Load[],
+  counts?: IdCounts[],
+): Promise<Refusal[]> {
   if (loads.length === 0) return [];
-  const found = await tx.query<{ type: number; total: number; nulls: number; repeated: string | null }>(
-    `SELECT type, CAST(sum(n) AS BIGINT) AS total, count(*) FILTER (WHERE id = 'null') AS nulls,
-       min(id) FILTER (WHERE n > 1) AS repeated
-     FROM (SELECT type, id, count(*) AS n FROM (${rows}) loaded GROUP BY type, id) ids GROUP BY type`,
+  counts ??= await tx.query<IdCounts>(
+    `SELECT type, count(*) AS count, ${ID_COUNTS} FROM (${rows}) loaded GROUP BY type`,
   );
-  const byType = new Map(found.map((row) => [row.type, row]));
+  const byType = new Map(counts.map((row) => [row.type, row]));
+  const hasRepeats = counts.some(({ count, distinctIds }) => distinctIds < count);
+  const repeated = hasRepeats ? await findRepeatedIds(tx, rows) : undefined;
   return loads.flatMap(({ type, spool }): Refusal[] => {
-    const { total = 0, nulls = 0, repeated = null } = byType.get(type) ?? {};
-    if (nulls > 0) return [{ type, problem: 'null_key' }];
-    if (repeated !== null) return [{ type, problem: 'repeated_key', id: repeated }];
-    return total === spool.rows ? [] : [{ type, problem: 'miscount' }];
+    const { count = 0, distinctIds = 0, nullIds = 0 } = byType.get(type) ?? {};
+    const id = repeated?.get(type);
+    if (nullIds > 0) return [{ type, problem: 'null_key' }];
+    if (id !== undefined) return [{ type, problem: 'repeated_key', id }];
+    return count === spool.rows && distinctIds === count ? [] : [{ type, problem: 'miscount' }];
   });
+}
+
+async function findRepeatedIds(tx: Transaction, rows: string): Promise<Map<number, string>> {
+  const found = await tx.query<{ type: number; id: string }>(
+    `SELECT type, min(id) AS id
+     FROM (SELECT type, id FROM (${rows}) loaded GROUP BY type, id HAVING count(*) > 1) repeats GROUP BY type`,
+  );
+  return new Map(found.map(({ type, id }) => [type, id]));
 }

@@ -34,7 +34,10 @@ export async function publish(tx: Transaction, dialect: Dialect, publication: Pu
   await claimRevision(tx, branch);
   const writer = new CommitWriter(tx, dialect, branch);
   await appendFirstLoads(writer, firstBatches);
-  refuseAny([...(await checkLoads(tx, writer.written, firstLoads)), ...(await checkLoads(tx, incoming, laterLoads))]);
+  refuseAny([
+    ...(await checkLoads(tx, writer.written, firstLoads, await writer.countIds())),
+    ...(await checkLoads(tx, incoming, laterLoads)),
+  ]);
 
   const removedOfKind = (kind: string) => removed.filter((id) => types.get(id)?.definition?.kind === kind);
   const scopes = new Map<number, Scope>(laterLoads.map(({ type, scope }) => [type, scope]));
@@ -65,7 +68,11 @@ async function claimRevision(tx: Transaction, { key, revision }: Branch): Promis
 }
 
 async function appendFirstLoads(writer: CommitWriter, batches: Batch[]): Promise<void> {
-  for (const { rows, loads } of batches) await writer.appendInserts(rows, { manyTypes: loads.length > 1 });
+  for (const { rows, loads } of batches) {
+    // Numbering a keyless table's equal rows shuffles them.
+    const countInOrder = sumOf(loads, ({ keyless, spool }) => (keyless ? 0 : spool.rows));
+    await writer.appendInserts(rows, { manyTypes: loads.length > 1, countInOrder });
+  }
 }
 
 function refuseAny(refusals: Refusal[]): void {

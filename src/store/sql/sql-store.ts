@@ -52,14 +52,16 @@ export class SqlStore implements Store {
   }
 
   async listBranches(graph: string) {
-    const rows = await this.engine.query<{ name: string }>('SELECT name FROM branches WHERE graph = $1', [graph]);
+    const rows = await this.engine.promptly.query<{ name: string }>('SELECT name FROM branches WHERE graph = $1', [
+      graph,
+    ]);
     return rows.map(({ name }) => name).sort();
   }
 
   async findBranch(graph: string, name: string) {
     const heads = this.engine.exclusive && this.committing === 0 ? this.heads : undefined;
     const key = JSON.stringify([graph, name]);
-    const branch = heads?.get(key) ?? (await selectBranch(this.engine, graph, name));
+    const branch = heads?.get(key) ?? (await selectBranch(this.engine.promptly, graph, name));
     if (branch) heads?.set(key, branch);
     return branch;
   }
@@ -129,7 +131,7 @@ export class SqlStore implements Store {
   }
 
   async ping() {
-    await this.engine.query('SELECT 1');
+    await this.engine.promptly.query('SELECT 1');
   }
 
   close() {

@@ -14,8 +14,7 @@ import type { RunRequest } from '../sync/plan.js';
 import { previewSync, runSync } from '../sync/run.js';
 import type { Target } from '../sync/target.js';
 import { loadAdapter } from './adapters.js';
-
-const MOST_QUEUED = 32;
+import { keyOfRequest, requireRoom } from './queueing.js';
 
 /** What all the targets of a process share. */
 export interface Surroundings {
@@ -42,11 +41,10 @@ export class Runner {
 
   /** Equal requests that arrive during a run share the next one. */
   sync(request: RunRequest, onProgress?: (progress: Progress) => void): Promise<SyncReport> {
-    const { scheduled, reconcile = false, force = false, tables = [], prune = false, dry_run = false } = request;
     // A run that one caller may abort is nobody else's.
     const owner = request.signal === this.around.stopping ? null : randomUUID();
-    return this.enqueue(JSON.stringify([owner, scheduled, reconcile, force, tables, prune, dry_run]), async () => {
-      if (dry_run) return previewSync(await this.target(), request);
+    return this.enqueue(JSON.stringify([owner, request.scheduled, keyOfRequest(request)]), async () => {
+      if (request.dry_run) return previewSync(await this.target(), request);
       const target = await this.target().catch(async (error: unknown) => {
         await writeEntry(
           { ...this.around, graph: this.location.name, name: this.name },
@@ -63,11 +61,7 @@ export class Runner {
   }
 
   private async enqueue<Result>(key: string, job: () => Promise<Result>): Promise<Result> {
-    if (this.jobs.size >= MOST_QUEUED) {
-      throw new TiptoeError('too_many_requests', `Too many different jobs are queued for ${this.name}.`, {
-        retryAfterSeconds: 5,
-      });
-    }
+    requireRoom(this.jobs, this.name);
     const result = await this.jobs.run(key, () => {
       this.around.stopping.throwIfAborted();
       return job();

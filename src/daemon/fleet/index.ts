@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { Graph } from '../../location/graph.js';
 import type { Host } from '../../location/host.js';
+import { keyOfRequest, requireRoom } from '../../location/queueing.js';
 import { backoffMs, pause } from '../../model/backoff.js';
 import { Coalescer } from '../../model/coalesce.js';
 import { TiptoeError, messageOf } from '../../model/errors.js';
@@ -12,7 +13,6 @@ import { type Handler, Queues, type TargetQueue, queueUnavailable } from './queu
 import { REQUEST, answer, ask } from './requests.js';
 import { RESCHEDULE, askToReschedule, endBackoff, reschedule, tick } from './ticks.js';
 
-const MOST_QUEUED = 32;
 const FIRST_RETRY_MS = 1000;
 const LONGEST_RETRY_MS = 60_000;
 /** The share of shutdown_grace that handing jobs back may take. */
@@ -92,13 +92,8 @@ export class FleetScheduler implements Scheduler {
     const queue = this.queues.of(graph.name, target);
     const asking = this.asking.get(queue) ?? new Coalescer();
     this.asking.set(queue, asking);
-    if (asking.size >= MOST_QUEUED) {
-      throw new TiptoeError('too_many_requests', `Too many different syncs are queued for ${target}.`, {
-        retryAfterSeconds: 5,
-      });
-    }
-    const { reconcile = false, force = false, tables = [], prune = false, dry_run = false } = request;
-    return asking.run(JSON.stringify([reconcile, force, tables, prune, dry_run]), async () => {
+    requireRoom(asking, target);
+    return asking.run(keyOfRequest(request), async () => {
       signal.throwIfAborted();
       const report = await ask(queue, { request, actor }, signal);
       if (report) return report;

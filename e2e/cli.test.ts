@@ -70,6 +70,13 @@ test('sync, status and verify print aligned tables that say why', async () => {
   expect((await project.json('sync')).tables[0]).toMatchObject({ inserted: 2, updated: 1, deleted: 1 });
 });
 
+test('sync --json prints a report even when --table names a table that nobody knows', async () => {
+  const project = await createProject({}, TABLE);
+  const { code, stdout, stderr } = await project.run('sync', '--table', 'nope', '--json');
+  expect([code, stderr]).toEqual([1, expect.stringContaining('has no table nope')]);
+  expect(JSON.parse(stdout)).toMatchObject({ commit: null, tables: [{ type: 'nope', outcome: 'missing' }], ok: false });
+});
+
 test('names and values cannot drive the terminal', async () => {
   const project = await createProject({}, `create table "t\x1b[2J" as select '\x1b]0;title\x07\u009b\u202e' "v\r"`);
   for (const args of [

@@ -3,8 +3,7 @@ import type { TableState, Verdict } from '../model/mirror.js';
 import type { Op } from '../model/protocol.js';
 import type { TableReport } from '../model/report.js';
 import type { Commit, Segment } from '../store/store.js';
-import type { Plan } from './plan.js';
-import { type Step, knownToken } from './step.js';
+import { type Absentee, type Step, knownToken } from './step.js';
 
 export function verdictOf({ course, table }: Step): Verdict {
   switch (course.action) {
@@ -56,7 +55,11 @@ export function stateAfter(step: Step): Omit<TableState, 'checkedAt'> {
   }
 }
 
-export function tableReports({ steps, absentees }: Plan, commit: Commit | null, isDryRun: boolean): TableReport[] {
+export function tableReports(
+  { steps, absentees }: { steps: Step[]; absentees: Absentee[] },
+  commit: Commit | null,
+  isDryRun: boolean,
+): TableReport[] {
   const segments = groupBy(commit?.segments.filter(({ kind }) => kind === 'node') ?? [], ({ type }) => type);
   const reports = [
     ...steps.map((step) => {
@@ -65,7 +68,7 @@ export function tableReports({ steps, absentees }: Plan, commit: Commit | null, 
       const rowsRead =
         course.action === 'loaded' ? course.load.spool.rows : course.action === 'failed' ? course.rowsRead : 0;
       const report = {
-        ...reportOf(table.type, verdictOf(step), segments.get(table.type)),
+        ...tableReport(table.type, verdictOf(step), segments.get(table.type)),
         scan: read?.scan ?? null,
         rows_read: rowsRead,
       };
@@ -74,12 +77,12 @@ export function tableReports({ steps, absentees }: Plan, commit: Commit | null, 
         ? { ...report, estimated_rows: rows, key: table.selection.key, key_origin: table.keyOrigin }
         : report;
     }),
-    ...absentees.map(({ type, verdict }) => reportOf(type, verdict, segments.get(type))),
+    ...absentees.map(({ type, verdict }) => tableReport(type, verdict, segments.get(type))),
   ];
   return reports.sort((a, b) => (a.type < b.type ? -1 : 1));
 }
 
-function reportOf(type: string, { outcome, reason, error }: Verdict, segments: Segment[] = []): TableReport {
+export function tableReport(type: string, { outcome, reason, error }: Verdict, segments: Segment[] = []): TableReport {
   const total = (wanted: Op) => sumOf(segments, ({ op, count }) => (op === wanted ? count : 0));
   return {
     type,

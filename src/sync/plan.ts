@@ -1,4 +1,4 @@
-import { TiptoeError, hasCode, messageOf } from '../model/errors.js';
+import { hasCode, messageOf } from '../model/errors.js';
 import { type MirroredType, type Verdict, nodeDefinition, tablesByName } from '../model/mirror.js';
 import { findByName } from '../model/names.js';
 import type { SyncRequest } from '../model/report.js';
@@ -9,9 +9,10 @@ import { type Listing, discoverOrRecall, inMirrorOrder, shapeOf } from './discov
 import { type WantedEdges, resolveEdges } from './edges.js';
 import type { Problem } from './match.js';
 import { type Subject, type TokenAnswer, readSourceToken, readTokens } from './probe.js';
-import { type Course, type Step, excusedBy, knownToken, waitingOf } from './step.js';
+import { type Absentee, type Course, type Step, excusedBy, knownToken, waitingOf } from './step.js';
 import type { Table } from './table.js';
 import type { Target } from './target.js';
+import { unknownTable } from './unknown-table.js';
 
 export interface RunRequest extends SyncRequest {
   scheduled: boolean;
@@ -20,12 +21,6 @@ export interface RunRequest extends SyncRequest {
 }
 
 export type Mirror = Pick<BranchState, 'types' | 'liveRows'>;
-
-/** A table that this run cannot even decide on. */
-export interface Absentee {
-  type: string;
-  verdict: Verdict;
-}
 
 export interface Plan {
   steps: Step[];
@@ -60,6 +55,7 @@ export async function planRun(
   const edges = resolveEdges(listing, tables);
   const broken = new Set(edges.problems.map(({ type }) => type));
   const chosen = narrow(
+    target,
     listing.tables.filter(({ type }) => !broken.has(type)),
     absenteesOf(listing, edges.problems, tables),
     request.tables,
@@ -162,16 +158,14 @@ function allBusy({ settings }: Target, mirrored: Map<string, MirroredType>, erro
 }
 
 /** Applies `--table`, which also counts as naming a table. */
-function narrow(tables: Table[], absentees: Absentee[], wanted: string[] = []) {
+function narrow(target: Target, tables: Table[], absentees: Absentee[], wanted: string[] = []) {
   if (wanted.length === 0) return { tables, absentees };
   const known = [...tables, ...absentees];
   const chosen = new Set(
     wanted.map((name) => {
       const found = findByName(known, name, ({ type }) => type);
       if (found) return found;
-      throw new TiptoeError('not_found', `This target has no table ${name}`, {
-        hint: 'Check its name and that `tables` selects it; `tiptoe sync --dry-run` lists them.',
-      });
+      throw unknownTable(target, name);
     }),
   );
   return {

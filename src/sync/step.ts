@@ -1,8 +1,8 @@
-import type { Failure, Receipt, Sighting, Waiting } from '../model/mirror.js';
+import { hasCode } from '../model/errors.js';
+import type { Failure, Receipt, Sighting, Verdict, Waiting } from '../model/mirror.js';
 import type { Reason } from '../model/report.js';
 import type { ChangeToken } from '../source/adapter.js';
 import type { Load } from '../store/store.js';
-import { hasCode } from '../model/errors.js';
 import type { Decision, Facts, Read } from './decide.js';
 import type { Subject } from './probe.js';
 
@@ -19,6 +19,12 @@ export interface Step extends Subject {
   facts: Facts;
   sourceToken: string | null;
   course: Course;
+}
+
+/** A table that this run cannot even decide on. */
+export interface Absentee {
+  type: string;
+  verdict: Verdict;
 }
 
 export function knownToken({ facts }: Pick<Step, 'facts'>): ChangeToken | null {

@@ -1,4 +1,5 @@
 import { groupBy, sumOf } from '../../model/collections.js';
+import { TiptoeError } from '../../model/errors.js';
 import { REASON_TEXT } from '../../model/reasons.js';
 import type { SyncReport, TableReport } from '../../model/report.js';
 import { withOperations } from '../connect.js';
@@ -13,7 +14,10 @@ export async function sync(flags: Flags): Promise<void> {
     withOperations(flags, (operations, signal) =>
       operations.sync({ target, tables, reconcile, force, prune, dry_run }, { signal, onProgress }),
     ),
-  );
+  ).catch(async (error: unknown) => {
+    if (error instanceof TiptoeError && error.details.report) await show(flags, error.details.report, () => []);
+    throw error;
+  });
   await show(flags, report, dry_run ? previewLines : reportLines);
   for (const line of errorLines(report.tables)) process.stderr.write(`${line}\n`);
   for (const warning of report.warnings) warn(warning);

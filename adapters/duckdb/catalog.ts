@@ -4,7 +4,7 @@ import { typeName } from '../../src/model/names.js';
 import type { Column, RelationName } from '../../src/model/relation.js';
 import { quoteName } from '../../src/model/sql.js';
 import type { Description } from '../../src/source/adapter.js';
-import { bisect } from '../../src/source/bisect.js';
+import { bisectEach } from '../../src/source/bisect.js';
 import type { Snapshot } from './connection.js';
 import { exportTypeOf, parseType } from './types.js';
 
@@ -84,10 +84,12 @@ export class Catalog {
     const constraints = groupBy(await this.snapshot.read<Constraint>(CONSTRAINTS_SQL), ({ oid }) => oid);
     // The catalog remembers a view's columns as they were when it was made, so each view is bound afresh.
     const views = found.filter((entry): entry is Entry => !(entry instanceof Error) && entry.kind === 'view');
-    for (const batch of chunks(views, VIEWS_PER_STATEMENT)) {
-      const answers = await bisect(batch, (some) => this.bindViews(some), isStatementFailure);
-      batch.forEach(({ oid }, i) => columns.set(oid, answers[i] ?? []));
-    }
+    const bound = await bisectEach(
+      chunks(views, VIEWS_PER_STATEMENT),
+      (some) => this.bindViews(some),
+      isStatementFailure,
+    );
+    for (const view of views) columns.set(view.oid, bound.get(view) ?? []);
     return found.map((entry) => {
       if (entry instanceof Error) return entry;
       const pairs = columns.get(entry.oid) ?? [];

@@ -1,9 +1,9 @@
 import { chunks, sumOf } from '../../src/model/collections.js';
 import { asError } from '../../src/model/errors.js';
 import { quoteText } from '../../src/model/sql.js';
-import type { ChangeToken, ScanRequest, ScanResult, Selection } from '../../src/source/adapter.js';
-import { bisect } from '../../src/source/bisect.js';
-import type { BucketChecksum, BucketScanRequest, TokenRequest } from '../../src/source/capabilities.js';
+import type { ChangeToken, ScanRequest, Selection } from '../../src/source/adapter.js';
+import { bisectEach } from '../../src/source/bisect.js';
+import type { BucketScanRequest, BucketScanResult, TokenRequest } from '../../src/source/capabilities.js';
 import { type Catalog, type Entry, isStatementFailure } from './catalog.js';
 import type { Session, Snapshot } from './connection.js';
 import { ExternalFinder } from './external.js';
@@ -18,7 +18,6 @@ const SPOOL_FORMAT = `FORMAT csv, DELIMITER '\t', QUOTE '', ESCAPE '', HEADER fa
   USE_TMP_FILE false, PRESERVE_ORDER false`;
 
 type AnyScanRequest = ScanRequest & Partial<BucketScanRequest>;
-type ScanOutcome = ScanResult & { checksums: BucketChecksum[] };
 
 interface Plan {
   rows: Rows;
@@ -64,31 +63,24 @@ export class Scanner {
       passes.filter(({ bucketed }) => !bucketed),
       TOKENS_PER_STATEMENT,
     );
-    const ask = (batch: typeof passes) => {
+    const large = passes.filter(({ bucketed }) => bucketed).map((pass) => [pass]);
+    const ask = async (batch: typeof passes) => {
       const selects = batch.map(({ sql }, i) => `SELECT ${i}, * FROM (${sql})`).join(' UNION ALL ');
-      return this.snapshot.read<Summary>(`SELECT summary FROM (${selects}) AS passes(i, summary) ORDER BY i`, signal);
-    };
-    for (const batch of [
-      ...small,
-      ...chunks(
-        passes.filter(({ bucketed }) => bucketed),
-        1,
-      ),
-    ]) {
-      const summaries = await bisect(batch, ask, isStatementFailure);
-      batch.forEach(({ at, sql, external, repeatable }, i) => {
-        const summary = summaries[i] ?? null;
-        if (summary === null || summary instanceof Error) answers[at] = summary;
-        else {
-          answers[at] = tokenOf(summary, external);
-          if (repeatable) this.keep(sql, summary);
-        }
+      const summaries = await this.snapshot.read<Summary>(
+        `SELECT summary FROM (${selects}) AS passes(i, summary) ORDER BY i`,
+        signal,
+      );
+      return batch.map(({ sql, external, repeatable }, i) => {
+        const summary = summaries[i];
+        if (summary && repeatable) this.keep(sql, summary);
+        return summary ? tokenOf(summary, external) : null;
       });
-    }
+    };
+    for (const [{ at }, token] of await bisectEach([...small, ...large], ask, isStatementFailure)) answers[at] = token;
     return answers;
   }
 
-  async scan(request: AnyScanRequest, spoolPath: string): Promise<ScanOutcome> {
+  async scan(request: AnyScanRequest, spoolPath: string): Promise<BucketScanResult> {
     request.signal.throwIfAborted();
     const plan = await this.plan(request);
     return this.snapshot.session(async (session) => {

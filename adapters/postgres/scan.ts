@@ -4,8 +4,8 @@ import type pg from 'pg';
 import { sumOf } from '../../src/model/collections.js';
 import { hasCode } from '../../src/model/errors.js';
 import { quoteText } from '../../src/model/sql.js';
-import type { ScanRequest, ScanResult, Selection } from '../../src/source/adapter.js';
-import type { BucketChecksum, BucketScanRequest } from '../../src/source/capabilities.js';
+import type { ScanRequest, Selection } from '../../src/source/adapter.js';
+import type { BucketChecksum, BucketScanRequest, BucketScanResult } from '../../src/source/capabilities.js';
 import { readDependence, readReplacedRelation, readStorage } from './catalog.js';
 import { type Connections, copyToFile, select } from './connection.js';
 import { RelationError, columnsChanged, explainRelationError } from './errors.js';
@@ -19,7 +19,6 @@ const ATTEMPTS = 3;
 const WORK_MEM_KB = { perBucket: 0.25, least: 4096, most: 65_536 };
 
 type Request = ScanRequest & Partial<Pick<BucketScanRequest, 'bucketCount' | 'choose'>>;
-type Result = ScanResult & { checksums: BucketChecksum[] };
 
 /** Reads the token, checksums and watermark, and then the rows, all from one snapshot. */
 export async function scan(
@@ -27,7 +26,7 @@ export async function scan(
   types: TypeCatalog,
   request: Request,
   path: string,
-): Promise<Result> {
+): Promise<BucketScanResult> {
   const { relation, signal } = request;
   for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
     const result = await connections

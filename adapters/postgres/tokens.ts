@@ -2,7 +2,7 @@ import type pg from 'pg';
 import { chunks } from '../../src/model/collections.js';
 import { hasCode } from '../../src/model/errors.js';
 import type { ChangeToken, Selection } from '../../src/source/adapter.js';
-import { bisect } from '../../src/source/bisect.js';
+import { bisectEach } from '../../src/source/bisect.js';
 import { type Storage, readDependence, readStorage } from './catalog.js';
 import { type Connections, LOCK_WAIT_MS, select } from './connection.js';
 import { RelationError, explainRelationError } from './errors.js';
@@ -80,11 +80,7 @@ export async function readRelationTokens(
       throw batch[0] ? explainRelationError(error, batch[0].selection.relation) : error;
     }
   };
-  const answers = new Map<Task | undefined, ChangeToken | Error>();
-  for (const batch of batches) {
-    const found = await bisect(batch, ask, (error) => error instanceof RelationError);
-    found.forEach((answer, i) => answers.set(batch[i], answer));
-  }
+  const answers = await bisectEach(batches, ask, (error) => error instanceof RelationError);
   return tasks.map((task) => answers.get(task) ?? null);
 }
 

@@ -2,7 +2,7 @@ import { chunks } from '../../src/model/collections.js';
 import { hasCode } from '../../src/model/errors.js';
 import type { Column, RelationName } from '../../src/model/relation.js';
 import { quoteName } from '../../src/model/sql.js';
-import { bisect } from '../../src/source/bisect.js';
+import { bisectEach } from '../../src/source/bisect.js';
 import type { Connection } from './connection.js';
 import { columnOf } from './render.js';
 import { qualified } from './sql.js';
@@ -42,8 +42,7 @@ export async function compileColumns(
     return batch;
   };
   try {
-    for (const batch of chunks(relations, TABLES_PER_STATEMENT))
-      await bisect(batch, ask, (error) => hasCode(error, 'not_found'));
+    await bisectEach(chunks(relations, TABLES_PER_STATEMENT), ask, (error) => hasCode(error, 'not_found'));
   } catch {
     // Whatever is wrong with the connection, the statements that follow will meet it and report it.
   }

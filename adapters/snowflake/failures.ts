@@ -63,10 +63,6 @@ export function explain(error: unknown, settings: SnowflakeSettings): Error {
   });
 }
 
-export function hasSnowflakeCode(error: unknown, ...codes: string[]): boolean {
-  return error instanceof TiptoeError && codes.includes(String(error.details.snowflakeCode));
-}
-
 /** Snowflake looked at the statement and would not run it: not a timeout, a lost connection or a refused login. */
 export function isRefusal(error: unknown): boolean {
   const sqlState = error instanceof TiptoeError ? textField(error.details, 'sqlState') : undefined;

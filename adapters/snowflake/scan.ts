@@ -2,10 +2,10 @@ import { writeFile } from 'node:fs/promises';
 import { sumOf } from '../../src/model/collections.js';
 import { TiptoeError } from '../../src/model/errors.js';
 import type { ScanRequest, ScanResult } from '../../src/source/adapter.js';
-import type { BucketChecksum, BucketScanRequest } from '../../src/source/capabilities.js';
+import type { BucketChecksum, BucketScanRequest, BucketScanResult } from '../../src/source/capabilities.js';
 import type { Spool } from '../../src/source/spool.js';
 import type { Connection } from './connection.js';
-import { hasSnowflakeCode, isRefusal } from './failures.js';
+import { isRefusal } from './failures.js';
 import { type Facts, spoolText } from './lines.js';
 import { type Reading, scanSql } from './query.js';
 
@@ -15,8 +15,6 @@ export interface Scanner {
   connection: Connection;
   database: string;
 }
-
-type BucketScanResult = ScanResult & { checksums: BucketChecksum[] };
 
 /** The connection holds the number of rows that arrive to the number that Snowflake announced. */
 async function read({ connection, database }: Scanner, request: ScanRequest, reading: Reading, spool: Spool) {
@@ -52,7 +50,7 @@ export async function scanBuckets(
     const readChosen = (asOf?: string) => read(scanner, request, { rows: true, bucketCount, buckets, at: asOf }, spool);
     const isLast = attempt === ATTEMPTS;
     const second = await readChosen(isLast ? undefined : at).catch((error: unknown) => {
-      if (isLast || !(isRefusal(error) || hasSnowflakeCode(error, '000707'))) throw error;
+      if (isLast || !isRefusal(error)) throw error;
       return readChosen();
     });
     const chosen = new Set(buckets);

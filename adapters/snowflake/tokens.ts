@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { chunks } from '../../src/model/collections.js';
 import { typeName } from '../../src/model/names.js';
 import type { ChangeToken, Selection } from '../../src/source/adapter.js';
-import { bisect } from '../../src/source/bisect.js';
+import { bisectEach } from '../../src/source/bisect.js';
 import type { Catalog } from './catalog.js';
 import type { Connection } from './connection.js';
 import { isRefusal, notFound } from './failures.js';
@@ -33,14 +33,8 @@ export async function readTokens(
     const [row = {}] = await connection.rows(`SELECT ${calls.join(', ')}`, signal);
     return batch.map((_, i) => textOf(row, `T${i}`));
   };
-  const commits = new Map<Selection, string | Error | undefined>();
-  for (const batch of chunks(
-    selections.filter((_, i) => entries[i]),
-    TOKENS_PER_STATEMENT,
-  )) {
-    const answers = await bisect(batch, ask, isRefusal);
-    for (const [i, selection] of batch.entries()) commits.set(selection, answers[i]);
-  }
+  const listed = selections.filter((_, i) => entries[i]);
+  const commits = await bisectEach(chunks(listed, TOKENS_PER_STATEMENT), ask, isRefusal);
   return selections.map((selection, i) => {
     const [entry, commit] = [entries[i], commits.get(selection)];
     if (!entry || commit === undefined)

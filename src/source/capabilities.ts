@@ -28,7 +28,7 @@ export interface RelationChecksumReader {
   /** Names the hash functions. Checksums and key hashes made under another recipe are thrown away. */
   readChecksumRecipe(): Promise<string>;
   /** Takes the checksums and then the rows of the chosen buckets, both from one snapshot. */
-  scanBuckets(request: BucketScanRequest, spool: Spool): Promise<ScanResult & { checksums: BucketChecksum[] }>;
+  scanBuckets(request: BucketScanRequest, spool: Spool): Promise<BucketScanResult>;
 }
 
 export interface BucketScanRequest extends ScanRequest {
@@ -37,6 +37,8 @@ export interface BucketScanRequest extends ScanRequest {
   /** Says which buckets to read, maybe none, or null for all. Absent when all will be read whatever the checksums are. */
   choose?: (checksums: BucketChecksum[]) => number[] | null;
 }
+
+export type BucketScanResult = ScanResult & { checksums: BucketChecksum[] };
 
 /** An empty bucket has none. */
 export interface BucketChecksum {

@@ -1,7 +1,7 @@
 import pg from 'pg';
 import { TiptoeError, hasCode, messageOf } from '../../src/model/errors.js';
 import type { RelationName } from '../../src/model/relation.js';
-import { qualifiedName } from './render.js';
+import { qualifiedName } from './sql.js';
 
 /** Trouble with one relation, which leaves the connection and the other relations alone. */
 export class RelationError extends TiptoeError {}

@@ -1,7 +1,6 @@
 import { chunks } from '../../src/model/collections.js';
-import type { RelationName } from '../../src/model/relation.js';
 import { quoteName, quoteText } from '../../src/model/sql.js';
-import type { Selection } from '../../src/source/adapter.js';
+import { columnValue } from './sql.js';
 
 // Functions that take any type are qualified here: one of the same name in the user's schema would be the better match.
 
@@ -27,10 +26,10 @@ export interface Field {
 /** Each function gives SQL that is NULL for a NULL value. */
 interface Rule {
   json: (value: string) => string;
-  /** A 64-bit hash that moves whenever the JSON does, and costs less than it. */
-  hash?: (value: string, seed: number) => string;
   /** Whether the JSON is always a string. */
   isString?: boolean;
+  /** Whether the JSON is always a bare integer. */
+  isInteger?: boolean;
   /** The cast after which the server's own JSON for an array of these is right. */
   arrayCast?: string;
   exportType?: string;
@@ -39,62 +38,43 @@ interface Rule {
 const toJson = (value: string) => `pg_catalog.to_json(${value})::text`;
 const inQuotes = (text: string) => `('"' || ${text} || '"')`;
 /** A cast to text may differ from the type's own output: it adds /32 to an inet and trims a char(n). */
-const ownText = (value: string) => `case when ${value} is not null then pg_catalog.concat(${value}) end`;
+export const ownText = (value: string) => `case when ${value} is not null then pg_catalog.concat(${value}) end`;
 
-// The server's hashes follow equality, and not the text: they fold a bigint or a timestamp into 32 bits, and ignore a
-// numeric's sign and scale, and case under some collations. A seed, though, is mixed in whole.
-const hashInteger = (value: string, seed: number) => `hashint4extended(${seed}, ${value}::int8)`;
-const hashText = (text: string, seed: number) => `hashtextextended((${text})::text collate "C", ${seed})`;
-const hashSent = (send: string) => (value: string, seed: number) =>
-  `pg_catalog.hash_array_extended(array[${send}(${value})], ${seed}::int8)`;
-
-const native = (exportType: string, hash: Rule['hash'], isString = false): Rule => ({
-  json: toJson,
-  arrayCast: '',
-  hash,
-  isString,
-  exportType,
-});
-const literal = (exportType: string): Rule => ({ ...native(exportType, hashInteger), json: (v) => `${v}::text` });
+const native = (exportType: string, isString = false): Rule => ({ json: toJson, arrayCast: '', isString, exportType });
+const literal = (exportType: string): Rule => ({ ...native(exportType), json: (value) => `${value}::text` });
+const integer = (exportType: string): Rule => ({ ...literal(exportType), isInteger: true });
 /** For a type whose text never needs escaping. */
-const quoted = (exportType: string, hash: Rule['hash']): Rule => ({
+const quoted = (exportType: string): Rule => ({
   json: (value) => inQuotes(`${value}::text`),
   arrayCast: '::text[]',
-  hash,
   isString: true,
   exportType,
 });
 
-const OTHER: Rule = {
-  json: (value) => toJson(ownText(value)),
-  hash: (value, seed) => hashText(ownText(value), seed),
-  isString: true,
-};
+const OTHER: Rule = { json: (value) => toJson(ownText(value)), isString: true };
 
 const SCALARS: Record<string, Rule> = {
-  bool: { ...literal('BOOLEAN'), hash: (value, seed) => hashInteger(`${value}::int4`, seed) },
-  int2: literal('SMALLINT'),
-  int4: literal('INTEGER'),
-  oid: { ...literal('UINTEGER'), arrayCast: '::int8[]' },
-  int8: quoted('BIGINT', hashInteger),
-  numeric: quoted('VARCHAR', hashText),
-  float4: native('FLOAT', hashSent('float4send')),
-  float8: native('DOUBLE', hashSent('float8send')),
-  text: native('VARCHAR', hashText, true),
-  varchar: native('VARCHAR', hashText, true),
-  uuid: quoted('UUID', hashSent('uuid_send')),
-  date: quoted('DATE', hashSent('date_send')),
-  time: quoted('TIME', hashSent('time_send')),
-  timestamp: native('TIMESTAMP', hashSent('timestamp_send'), true),
+  bool: literal('BOOLEAN'),
+  int2: integer('SMALLINT'),
+  int4: integer('INTEGER'),
+  oid: { ...integer('UINTEGER'), arrayCast: '::int8[]' },
+  int8: quoted('BIGINT'),
+  numeric: quoted('VARCHAR'),
+  float4: native('FLOAT'),
+  float8: native('DOUBLE'),
+  text: native('VARCHAR', true),
+  varchar: native('VARCHAR', true),
+  uuid: quoted('UUID'),
+  date: quoted('DATE'),
+  time: quoted('TIME'),
+  timestamp: native('TIMESTAMP', true),
   timestamptz: {
     json: (value) => `replace(${toJson(value)}, '+00:00', 'Z')`,
-    hash: hashSent('timestamptz_send'),
     isString: true,
     exportType: 'TIMESTAMPTZ',
   },
   bytea: {
     json: (value) => inQuotes(`replace(encode(${value}, 'base64'), E'\\n', '')`),
-    hash: hashSent('byteasend'),
     isString: true,
     exportType: 'BLOB',
   },
@@ -132,17 +112,7 @@ function objectJson(row: string, fields: Field[]): string {
   return calls.join(' || ') || `'{}'::text`;
 }
 
-export function qualifiedName({ schema, name }: RelationName): string {
-  return `${quoteName(schema)}.${quoteName(name)}`;
-}
-
-/** The selected columns and rows as the FROM item `t`, which the expressions below read. */
-export function selectedRows({ relation, columns, where }: Selection): string {
-  const names = columns.map(({ name }) => quoteName(name)).join();
-  return `(select ${names} from ${qualifiedName(relation)}${where === null ? '' : ` where (${where}\n)`}) t`;
-}
-
-export const columnValue = (name: string) => `t.${quoteName(name)}`;
+export const valueJson = (value: string, type: PgType) => ruleFor(type).json(value);
 
 export const imageJson = (columns: Field[]) => objectJson('t', columns);
 
@@ -152,29 +122,13 @@ export function idJson(key: Field[]): string {
     const rule = ruleFor(type);
     const json = rule.json(columnValue(name));
     if (rule.isString) return json;
-    if (rule.hash === hashInteger) return inQuotes(json);
+    if (rule.isInteger) return inQuotes(json);
     return `case when starts_with(${json}, '"') then ${json} else ${toJson(json)} end`;
   });
   if (strings.length === 0) return 'null';
   const joined = strings.join(` || ',' || `);
   return `coalesce(${strings.length === 1 ? joined : toJson(`'[' || ${joined} || ']'`)}, 'null')`;
 }
-
-/** Raise it when `rowHash` changes. */
-export const HASH_VERSION = '1';
-/** Differs between servers that hash differently, as those of another byte order do. */
-export const HASH_SAMPLE = [hashInteger('1', 1), hashText(`'tiptoe'`, 2), hashSent('int8send')('1', 3)].join(' # ');
-
-/** Each column has its own seed, and the mix is hashed again: else a sum would miss two rows swapping a value. */
-export function rowHash(columns: Field[]): string {
-  const hashes = columns.map(({ name, type }, i) => {
-    const { json, hash = (value, seed) => hashText(json(value), seed) } = ruleFor(type);
-    return `coalesce(${hash(columnValue(name), i + 1)}, ${i + 1})`;
-  });
-  return hashInteger(`(${hashes.join(' # ') || '0'})`, 0);
-}
-
-export const keyHash = (key: Field[]) => `(${rowHash(key)} & ${2 ** 31 - 1})::int4`;
 
 export function exportTypeOf(type: PgType): string {
   if (type.element) return `${exportTypeOf(type.element)}[]`;

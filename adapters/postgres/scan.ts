@@ -6,11 +6,14 @@ import { hasCode } from '../../src/model/errors.js';
 import { quoteText } from '../../src/model/sql.js';
 import type { ScanRequest, Selection } from '../../src/source/adapter.js';
 import type { BucketChecksum, BucketScanRequest, BucketScanResult } from '../../src/source/capabilities.js';
-import { readDependence, readReplacedRelation, readStorage } from './catalog.js';
+import { readReplacedRelation, readStorage } from './catalog.js';
 import { type Connections, copyToFile, select } from './connection.js';
 import { RelationError, columnsChanged, explainRelationError } from './errors.js';
-import { type Field, columnValue, idJson, imageJson, keyHash, qualifiedName, selectedRows } from './render.js';
+import { readDependence } from './external.js';
+import { keyHash } from './hash.js';
+import { type Field, idJson, imageJson } from './render.js';
 import { type OpenSelection, checkWhere, openSelections } from './selection.js';
+import { columnValue, qualifiedName, selectedRows } from './sql.js';
 import { contentToken, digestOf } from './tokens.js';
 import type { TypeCatalog } from './types.js';
 

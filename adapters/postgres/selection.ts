@@ -3,7 +3,8 @@ import { hasCode } from '../../src/model/errors.js';
 import type { Selection } from '../../src/source/adapter.js';
 import { select } from './connection.js';
 import { RelationError, columnsChanged } from './errors.js';
-import { type Field, qualifiedName, selectedRows } from './render.js';
+import type { Field } from './render.js';
+import { qualifiedName, selectedRows } from './sql.js';
 import type { TypeCatalog } from './types.js';
 
 export interface OpenSelection extends Selection {

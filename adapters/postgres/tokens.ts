@@ -3,11 +3,13 @@ import { chunks } from '../../src/model/collections.js';
 import { hasCode } from '../../src/model/errors.js';
 import type { ChangeToken, Selection } from '../../src/source/adapter.js';
 import { bisectEach } from '../../src/source/bisect.js';
-import { type Storage, readDependence, readStorage } from './catalog.js';
+import { type Storage, readStorage } from './catalog.js';
 import { type Connections, LOCK_WAIT_MS, select } from './connection.js';
 import { RelationError, explainRelationError } from './errors.js';
-import { HASH_SAMPLE, HASH_VERSION, rowHash, selectedRows } from './render.js';
+import { readDependence } from './external.js';
+import { HASH_SAMPLE, HASH_VERSION, rowHash } from './hash.js';
 import { type OpenSelection, checkWhere, openSelections } from './selection.js';
+import { selectedRows } from './sql.js';
 import type { TypeCatalog } from './types.js';
 
 const TABLES_PER_BATCH = 50;

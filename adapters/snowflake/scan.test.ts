@@ -99,3 +99,25 @@ test('three scans of many chunks share one session', async () => {
   const scans = await Promise.all(probes.map((probe) => probe.scan(selection)));
   expect([scans.map(({ ids }) => new Set(ids).size), world.standIn.logins.length]).toEqual([[5000, 5000, 5000], 1]);
 });
+
+test('a view that never repeats itself fails, which backs off where busy would not', async () => {
+  await exec('create view w as select seq4() as id, uuid_string() as v from table(generator(rowcount => 20))');
+  let calls = 0;
+  const choose = () => [calls++ % 2];
+  await expect(world.probe.scan(await world.probe.select('w'), { bucketCount: 2, choose })).rejects.toMatchObject({
+    code: 'source_failed',
+    message: expect.stringContaining('varies between runs'),
+  });
+});
+
+test('a table that only the where misses is bad config, and the mirrored one is not missing until it is', async () => {
+  await exec('create table t (id int)');
+  const selection = await world.probe.select('t', { where: 'id in (select id from lost)' });
+  await expect(world.probe.scan(selection)).rejects.toMatchObject({
+    code: 'bad_config',
+    message: expect.stringMatching(/where of T .*LOST/),
+  });
+  await exec('drop table t');
+  await expect(world.probe.scan(selection)).rejects.toMatchObject({ code: 'not_found' });
+  expect(world.standIn.warehouse.resumes).toEqual([]);
+});

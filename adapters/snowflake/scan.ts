@@ -1,6 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import { sumOf } from '../../src/model/collections.js';
-import { TiptoeError } from '../../src/model/errors.js';
+import { TiptoeError, hasCode, messageOf } from '../../src/model/errors.js';
 import type { ScanRequest, ScanResult } from '../../src/source/adapter.js';
 import type { BucketChecksum, BucketScanRequest, BucketScanResult } from '../../src/source/capabilities.js';
 import type { Spool } from '../../src/source/spool.js';
@@ -8,6 +8,7 @@ import type { Connection } from './connection.js';
 import { isRefusal } from './failures.js';
 import { type Facts, spoolText } from './lines.js';
 import { type Reading, scanSql } from './query.js';
+import { qualified } from './sql.js';
 
 const ATTEMPTS = 3;
 
@@ -20,7 +21,18 @@ export interface Scanner {
 async function read({ connection, database }: Scanner, request: ScanRequest, reading: Reading, spool: Spool) {
   const facts: Facts = { rows: 0, checksums: [], watermark: null };
   const batches = connection.stream(scanSql(database, request, reading), request.signal);
-  await writeFile(spool.path, spoolText(batches, request, facts));
+  try {
+    await writeFile(spool.path, spoolText(batches, request, facts));
+  } catch (error) {
+    if (request.where === null || !hasCode(error, 'not_found')) throw error;
+    // A subquery's missing table gives the same code. If the mirrored one is gone, this throws.
+    const { schema, name } = request.relation;
+    await connection.rows(`SHOW COLUMNS IN ${qualified(database, schema, name)}`, request.signal);
+    throw new TiptoeError(
+      'bad_config',
+      `The where of ${name} names something that cannot be read. ${messageOf(error)}`,
+    );
+  }
   if (reading.rows && reading.bucketCount) facts.rows = sumOf(facts.checksums, ({ rows }) => rows);
   return facts;
 }
@@ -65,7 +77,10 @@ export async function scanBuckets(
     if (again?.length === chosen.size && again.every((bucket) => chosen.has(bucket))) {
       return { rows: second.rows, watermark, checksums: mixed };
     }
-    throw new TiptoeError('source_busy', `${request.relation.name} kept changing while it was read`);
+    // Not `source_busy`, which has no back-off: a view that never repeats itself would keep the warehouse up.
+    throw new TiptoeError('source_failed', `${request.relation.name} gave other rows each time that it was read`, {
+      hint: 'If it is a view, take out what varies between runs, such as a sum of floats or a LIMIT, or exclude those columns. sync --force reads it in one pass.',
+    });
   }
   const { rows, watermark, checksums } = await read(scanner, request, { rows: true, bucketCount }, spool);
   return { rows, watermark, checksums };

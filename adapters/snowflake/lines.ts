@@ -1,3 +1,4 @@
+import { TiptoeError } from '../../src/model/errors.js';
 import type { Selection } from '../../src/source/adapter.js';
 import type { BucketChecksum } from '../../src/source/capabilities.js';
 import { FACT_MARK } from './query.js';
@@ -33,6 +34,7 @@ export async function* spoolText(batches: AsyncIterable<Cells[]>, selection: Sel
 
 function lineRenderer({ columns, key }: Selection): (packed: string, cells: Cells) => string {
   const fields = columns.map((column, i) => ({
+    name: column.name,
     label: `${i ? ',' : '{'}${JSON.stringify(column.name)}:`,
     packedJson: renderingOf(column).packedJson,
     keyIndex: key.indexOf(column.name),
@@ -42,18 +44,27 @@ function lineRenderer({ columns, key }: Selection): (packed: string, cells: Cell
     let image = '';
     let start = 0;
     let cell = 1;
-    for (const { label, packedJson, keyIndex } of fields) {
+    for (const { name, label, packedJson, keyIndex } of fields) {
       let json: string;
       if (packedJson) {
         const end = packed.indexOf(',', start);
-        json = end === start ? 'null' : packedJson(packed.slice(start, end));
+        json = end === start ? 'null' : (packedJson(packed.slice(start, end)) ?? misfit(`The column ${name}`));
         start = end + 1;
       } else json = JSON.stringify(cells[cell++]);
       if (keyIndex >= 0) keyJson[keyIndex] = json;
       image += label + json;
     }
+    // A comma inside a value has shifted the fields.
+    if (packed.includes(',', start)) misfit('A column');
     return `${idOf(keyJson)}\t${image}}\t${packed.slice(start)}\n`;
   };
+}
+
+/** The value is left out: rows do not belong in errors. */
+function misfit(column: string): never {
+  throw new TiptoeError('source_failed', `${column} holds a value that is not of the type that Snowflake described`, {
+    hint: 'It was probably retyped during the sync. Nothing was changed; sync again.',
+  });
 }
 
 const asJsonString = (json: string) => (json.startsWith('"') ? json : `"${json}"`);
@@ -69,5 +80,6 @@ function noteFact(text: string, facts: Facts): void {
   const [kind, ...parts] = text.split(',');
   if (kind === 'watermark') facts.watermark = parts.join(',');
   else if (kind === 'at') facts.at = parts.join(',');
+  else if (kind !== 'bucket') misfit('A column');
   else facts.checksums.push({ bucket: Number(parts[0]), rows: Number(parts[1]), checksum: String(parts[2]) });
 }

@@ -29,7 +29,7 @@ function cursorOf({ columns, cursor }: ScanRequest) {
   const column = columns.find(({ name }) => name === cursor);
   if (!column) return undefined;
   const { text, revive, now } = renderingOf(column);
-  return revive && { name: quoteName(column.name), text, revive, now };
+  return revive && { name: quoteName(column.name), isDate: column.type === 'DATE', text, revive, now };
 }
 
 function conditionsOf(request: ScanRequest, { bucketCount = 1, buckets }: Reading): string[] {
@@ -39,7 +39,8 @@ function conditionsOf(request: ScanRequest, { bucketCount = 1, buckets }: Readin
   if (since && cursor) {
     const watermark = cursor.revive(since.watermark);
     const from = cursor.now ? `DATEADD(MILLISECOND, ${-Math.ceil(since.overlapMs)}, ${watermark})` : watermark;
-    conditions.push(`${cursor.name} IS NULL OR ${cursor.name} >= ${from}`);
+    // Casting back lets the overlap of a date reach into the day before.
+    conditions.push(`${cursor.name} IS NULL OR ${cursor.name} >= ${cursor.isDate ? `TO_DATE(${from})` : from}`);
   }
   if (buckets) {
     const bucket = keyHashSql(request, bucketCount - 1);

@@ -1,4 +1,3 @@
-import { TiptoeError } from '../../src/model/errors.js';
 import type { Column } from '../../src/model/relation.js';
 import { quoteName } from '../../src/model/sql.js';
 import { literal } from './sql.js';
@@ -21,9 +20,14 @@ const ZERO = 0x30;
 const INT32_DIGITS = 9;
 
 const formatted = (format: string) => (value: string) => `TO_VARCHAR(${value}, '${format}')`;
-const bare = (text: string) => text;
 const quoted = (text: string) => `"${text}"`;
-const quotedTime = (text: string) => quoted(trimFraction(text));
+const checked = (form: RegExp, json: (text: string) => string) => (text: string) =>
+  form.test(text) ? json(text) : undefined;
+const bare = (text: string) => text;
+const CALENDAR_TEXT = /^[-+]?\d[\d:.T-]+$/;
+const quotedTime = checked(CALENDAR_TEXT, (text) => quoted(trimFraction(text)));
+const smallIntegerJson = checked(/^-?(?:0|[1-9]\d*)$/, bare);
+const decimalJson = checked(/^-?[\d.]+$/, quoted);
 
 function trimFraction(text: string): string {
   let end = text.length;
@@ -31,18 +35,20 @@ function trimFraction(text: string): string {
   return text.slice(0, text[end - 1] === '.' ? end - 1 : end);
 }
 
-function floatJson(text: string): string {
+function floatJson(text: string): string | undefined {
   const value = Number(text);
   if (Number.isFinite(value)) return String(value);
-  if (/^(NaN|-?Infinity)$/.test(text)) return quoted(text);
-  throw new TiptoeError('source_failed', `Snowflake wrote a FLOAT as ${text}, which is not a number`);
+  return /^(NaN|-?Infinity)$/.test(text) ? quoted(text) : undefined;
 }
 
 export interface Rendering {
   /** SQL for the value's text. */
   text: (value: string) => string;
-  /** From that text to JSON, for a text that is never empty and holds no comma: many of those can share a cell. */
-  packedJson?: (text: string) => string;
+  /**
+   * From that text to JSON, for a text that is never empty and holds no comma: many of those can share a cell.
+   * Undefined for a text of another form, which a column gives when it was retyped after it was described.
+   */
+  packedJson?: (text: string) => string | undefined;
   /** For a type that can be a cursor: SQL for the value that the text stands for. */
   revive?: (text: string) => string;
   /** For a date or a timestamp: SQL for the present. */
@@ -51,7 +57,7 @@ export interface Rendering {
 
 export const INSTANT = {
   text: (value: string) => formatted(TIMESTAMP)(`CONVERT_TIMEZONE('UTC', ${value})`),
-  packedJson: (text: string) => `"${trimFraction(text)}Z"`,
+  packedJson: checked(CALENDAR_TEXT, (text) => `"${trimFraction(text)}Z"`),
   revive: (text: string) => `TO_TIMESTAMP_TZ(${literal(`${text} +00:00`)}, '${TIMESTAMP} TZH:TZM')`,
   now: 'CURRENT_TIMESTAMP()',
 };
@@ -59,8 +65,9 @@ export const INSTANT = {
 const JSON_TEXT: Rendering = { text: (value) => `TO_JSON(${value}::VARIANT)` };
 
 const RENDERINGS: Record<string, Rendering | undefined> = {
-  VARCHAR: { text: (value) => value, revive: literal },
-  BOOLEAN: { text: (value) => `TO_VARCHAR(${value})`, packedJson: (text) => String(text === 'true') },
+  // The cast keeps a column that has just become a VARIANT away from the driver's parser.
+  VARCHAR: { text: (value) => `TO_VARCHAR(${value})`, revive: literal },
+  BOOLEAN: { text: (value) => `TO_VARCHAR(${value})`, packedJson: checked(/^(?:true|false)$/, bare) },
   FLOAT: {
     // A plain cast rounds. In Snowflake NaN equals itself.
     text: (value) =>
@@ -70,7 +77,7 @@ const RENDERINGS: Record<string, Rendering | undefined> = {
   },
   DATE: {
     text: formatted(DATE),
-    packedJson: quoted,
+    packedJson: checked(CALENDAR_TEXT, quoted),
     revive: (text) => `TO_DATE(${literal(text)}, '${DATE}')`,
     now: 'SYSDATE()',
   },
@@ -102,7 +109,11 @@ export function renderingOf({ type }: Column): Rendering {
   const number = /^NUMBER\((\d+),(\d+)\)$/.exec(type);
   if (!number) return RENDERINGS[type.replace(/\(\d\)$/, '')] ?? { text };
   const isSmall = number[2] === '0' && Number(number[1]) <= INT32_DIGITS;
-  return { text, packedJson: isSmall ? bare : quoted, revive: (digits) => `${literal(digits)}::${type}` };
+  return {
+    text,
+    packedJson: isSmall ? smallIntegerJson : decimalJson,
+    revive: (digits) => `${literal(digits)}::${type}`,
+  };
 }
 
 export const textSql = (column: Column): string => renderingOf(column).text(quoteName(column.name));

@@ -40,7 +40,7 @@ test('floats round-trip, though the server rounds its own cells', async () => {
 });
 
 test.each([
-  ['date', "'2024-05-01'", "'2024-05-02'"],
+  ['date', "'2024-04-30'", "'2024-05-02'"],
   ['timestamp_tz', "'2024-05-01 10:00:00 +02:00'", "'2024-05-01 09:00:00.000001 +00:00'"],
   ['number(12,2)', '9.5', '10.25'],
   ['text', "'a'", "'b,\\'\\\\'"],
@@ -120,4 +120,38 @@ test('a table that only the where misses is bad config, and the mirrored one is 
   await exec('drop table t');
   await expect(world.probe.scan(selection)).rejects.toMatchObject({ code: 'not_found' });
   expect(world.standIn.warehouse.resumes).toEqual([]);
+});
+
+test("a date cursor's overlap reaches into the day before, however short", async () => {
+  await exec(
+    'create table t (id int, d date)',
+    "insert into t values (1, '2024-04-30'), (2, '2024-05-01'), (3, '2024-05-02')",
+  );
+  const selection = await world.probe.select('t', { cursor: 'd' });
+  const idsWith = async (overlapMs) =>
+    (await world.probe.scan(selection, { since: { watermark: '2024-05-02', overlapMs } })).ids;
+  expect([await idsWith(300_000), await idsWith(0)]).toEqual([['2', '3'], ['3']]);
+});
+
+test.each([
+  ['number(9,0)', ['abc', '007', '1,2', '#x']],
+  ['number(12,2)', ['a"b', '1,2']],
+  ['boolean', ['yes']],
+])('a %s column that became text after it was described fails the scan', async (type, texts) => {
+  await exec(`create table t (v ${type}, id int)`);
+  const selection = await world.probe.select('t');
+  for (const text of texts) {
+    await exec(`create or replace table t as select '${text}' as v, 1 as id`);
+    await expect(world.probe.scan(selection), text).rejects.toMatchObject({
+      code: 'source_failed',
+      message: expect.stringContaining('retyped'),
+    });
+  }
+});
+
+test('a text column that became a variant after it was described is still read as text', async () => {
+  await exec('create table t (id int, v text)');
+  const selection = await world.probe.select('t');
+  await exec(`create or replace table t as select 1 as id, parse_json('{"n":9007199254740993}') as v`);
+  expect((await world.probe.scan(selection)).lines[0].values).toEqual(['1', '{"n":9007199254740993}']);
 });

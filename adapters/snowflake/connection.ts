@@ -9,6 +9,11 @@ import { signInOptions } from './sign-in.js';
 
 const SESSION_IS_OVER = ['390104', '390111', '390112', '390114', '405503', '407002'];
 
+const NO_WAREHOUSE_IN_SESSION = '000606';
+
+/** The driver has one logger for the whole process, so any target's message can reach any other's log. */
+const settingsInUse = new Map<Connection, SnowflakeSettings>();
+
 export type Row = Record<string, unknown>;
 
 /** A login reads its names as SQL does, so a plain one may be in any letter case and any other needs quotes. */
@@ -45,9 +50,11 @@ export class Connection {
     return batches.flat();
   }
 
-  /** The rows of a query whose columns are all text, in batches. */
-  stream(sqlText: string, signal: AbortSignal): AsyncIterable<(string | null)[][]> {
-    return this.#read({ sqlText, rowMode: 'array' }, this.#settings.statement_timeout_seconds, signal);
+  /** The rows of a query whose columns are all text, in batches. `where` is the part that the user wrote. */
+  stream(sqlText: string, where: string | null, signal: AbortSignal): AsyncIterable<(string | null)[][]> {
+    // The user's own quoted names may count on the account's rule for letter case.
+    const parameters = where?.includes('"') ? {} : undefined;
+    return this.#read({ sqlText, rowMode: 'array', parameters }, this.#settings.statement_timeout_seconds, signal);
   }
 
   /** Compiles a query without running it. */
@@ -67,6 +74,7 @@ export class Connection {
   async close(): Promise<void> {
     this.#retire(this.#current);
     await this.release();
+    settingsInUse.delete(this);
   }
 
   async *#read<Item>(options: StatementOption, timeoutSeconds: number, signal?: AbortSignal): AsyncGenerator<Item[]> {
@@ -88,6 +96,7 @@ export class Connection {
       // A limit set on the user would cut results short, and the rest would look deleted.
       ROWS_PER_RESULTSET: 0,
       CLIENT_RESULT_CHUNK_SIZE: 48,
+      ...(options.parameters ?? { QUOTED_IDENTIFIERS_IGNORE_CASE: false }),
     };
     for (let isRetry = false; ; isRetry = true) {
       signal?.throwIfAborted();
@@ -100,7 +109,10 @@ export class Connection {
         return { session, statement };
       } catch (error) {
         const isOver = hasCode(error, ...SESSION_IS_OVER);
-        if (isOver || !session) this.#retire(opening);
+        // Only a new login picks up a warehouse that was granted since. Compiling needs none.
+        const lacksWarehouse = hasCode(error, NO_WAREHOUSE_IN_SESSION) && !options.describeOnly;
+        if (!session && !signal?.aborted) await this.#discard(opening);
+        else if (isOver || lacksWarehouse || !session) this.#retire(opening);
         if (isRetry || !isOver) throw error;
       }
     }
@@ -127,10 +139,21 @@ export class Connection {
       clientSessionKeepAlive: false,
       rowStreamHighWaterMark: 1024,
     };
+    settingsInUse.set(this, settings);
     // The driver logs the server's messages as they come.
     return new Session(options, (message) => {
-      this.#context.log.debug({ from: 'snowflake-sdk' }, withoutSecrets(message, settings));
+      this.#context.log.debug(
+        { from: 'snowflake-sdk' },
+        [...settingsInUse.values()].reduce(withoutSecrets, withoutSecrets(message, settings)),
+      );
     });
+  }
+
+  /** A failed login has no scan to wait for, and a caller that only polls never releases. */
+  async #discard(session: Promise<Session>): Promise<void> {
+    if (session !== this.#current) return;
+    this.#current = undefined;
+    await (await session.catch(() => undefined))?.end();
   }
 
   #retire(session: Promise<Session> | undefined): void {

@@ -43,10 +43,13 @@ const textField = (value: unknown, name: string): string | undefined => {
 
 export function withoutSecrets(text: string, settings: SnowflakeSettings): string {
   const secrets = [settings.password, settings.token, settings.oauth_token, settings.private_key_passphrase];
-  return secrets.reduce<string>(
-    (rest, secret) => (secret && secret.length >= SHORTEST_SECRET ? rest.replaceAll(secret, '***') : rest),
-    text,
-  );
+  // A token is sent without the white space around it.
+  return secrets
+    .flatMap((secret) => [secret, secret?.trim()])
+    .reduce<string>(
+      (rest, secret) => (secret && secret.length >= SHORTEST_SECRET ? rest.replaceAll(secret, '***') : rest),
+      text,
+    );
 }
 
 /** Words a driver's error. The original is not kept as the cause, because it holds the request and so the secrets. */

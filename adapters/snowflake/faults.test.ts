@@ -1,8 +1,9 @@
 import { execFile } from 'node:child_process';
 import { devNull } from 'node:os';
 import { promisify } from 'node:util';
-import { beforeEach, expect, test } from 'vitest';
+import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { settingsFor, useStandIn } from '../../e2e/support/snowflake/source.js';
+import { Session } from './session.js';
 
 const SCAN = /^WITH/;
 const ROWS = 2000;
@@ -95,4 +96,35 @@ test('the process prints nothing and exits by itself, with requests left unanswe
     input,
   ]);
   expect(output).toEqual({ stdout: 'TimeoutError TimeoutError TimeoutError\n', stderr: '' });
+});
+
+test('a scan whose polls are lost is cancelled on the server', async () => {
+  world.standIn.inject('stall', { match: SCAN });
+  world.standIn.inject('lost_poll', { times: Infinity });
+  await expect(world.probe.scan(selection)).rejects.toThrow('401002');
+  expect(world.standIn.statements.at(-1).cancelled).toBe(true);
+});
+
+test('a session without a warehouse gives way to a new login', async () => {
+  world.standIn.inject('error', { match: SCAN, code: '000606', sqlState: '57P03' });
+  await expect(world.probe.scan(selection)).rejects.toThrow('USAGE');
+  expect((await world.probe.scan(selection)).rows).toBe(ROWS);
+  expect([world.standIn.logins.length, world.standIn.openSessions()]).toEqual([2, 1]);
+});
+
+test('refused logins do not pile up for a caller that never releases', async () => {
+  const { source } = await world.open();
+  const end = vi.spyOn(Session.prototype, 'end');
+  onTestFinished(() => end.mockRestore());
+  world.standIn.inject('login', { code: '390100', times: 3 });
+  for (let poll = 0; poll < 3; poll++) await expect(source.readWarehouseState()).rejects.toThrow('390100');
+  expect(end).toHaveBeenCalledTimes(3);
+});
+
+test("quoted names keep their letter case, unless a where may count on the account's rule", async () => {
+  const pinned = async (where) => {
+    await world.probe.scan({ ...selection, where });
+    return world.standIn.statements.at(-1).parameters.QUOTED_IDENTIFIERS_IGNORE_CASE;
+  };
+  expect([await pinned(null), await pinned('id = 1'), await pinned('"ID" = 1')]).toEqual([false, false, undefined]);
 });

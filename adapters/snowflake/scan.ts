@@ -20,7 +20,7 @@ export interface Scanner {
 /** The connection holds the number of rows that arrive to the number that Snowflake announced. */
 async function read({ connection, database }: Scanner, request: ScanRequest, reading: Reading, spool: Spool) {
   const facts: Facts = { rows: 0, checksums: [], watermark: null };
-  const batches = connection.stream(scanSql(database, request, reading), request.signal);
+  const batches = connection.stream(scanSql(database, request, reading), request.where, request.signal);
   try {
     await writeFile(spool.path, spoolText(batches, request, facts));
   } catch (error) {

@@ -1,9 +1,11 @@
 import { addAbortSignal } from 'node:stream';
 import type { Connection, ConnectionOptions, RowStatement, StatementOption } from 'snowflake-sdk';
-import { TiptoeError, asError } from '../../src/model/errors.js';
+import { TiptoeError, asError, hasCode } from '../../src/model/errors.js';
 import { loadDriver } from './driver.js';
 
 const FAREWELL_MS = 2000;
+/** The driver's codes for a failure of the network or of HTTP, which says nothing about the statement. */
+const NO_ANSWER = ['401001', '401002'];
 
 /** Settles when the driver calls back or a signal fires, whichever is first. */
 function until<Value>(signals: AbortSignal[], start: (done: (error: unknown, value: Value) => void) => void) {
@@ -58,7 +60,8 @@ export class Session {
         running = this.#connection.execute({ ...options, streamResult: true, complete: done });
       });
     } catch (error) {
-      if (running && (late.signal.aborted || signal?.aborted)) await briefly((done) => running?.cancel(done));
+      const mayStillRun = late.signal.aborted || signal?.aborted === true || hasCode(error, ...NO_ANSWER);
+      if (running && mayStillRun) await briefly((done) => running?.cancel(done));
       throw error;
     } finally {
       clearTimeout(late.timer);

@@ -66,3 +66,17 @@ test.each([
   expect(error).toMatchObject({ code: 'bad_config', message: expect.stringMatching(cure) });
   expect(inspect(error, { depth: 9 })).not.toMatch(/open-sesame|MII/);
 });
+
+test("neither an error nor another target's log shows a token as it was sent", async () => {
+  const logged = [];
+  const log = { ...silentLog, debug: (_, message) => logged.push(message) };
+  const sources = ['first-sesame\n', 'second-sesame\n'].map((token) =>
+    adapter.open(settingsFor(world.standIn, { token }), { projectDir: '.', label: 'test/main', log }),
+  );
+  world.standIn.inject('login', { code: '394400', times: 2, message: 'Refused first-sesame.' });
+  const [error] = await Promise.all(sources.map((source) => source.readWarehouseState().catch((failure) => failure)));
+  for (const source of sources) await source.close();
+  expect(error.message).toContain('Refused ***');
+  expect(logged.join()).toContain('Refused ***');
+  expect(logged.join()).not.toContain('sesame');
+});

@@ -17,6 +17,8 @@ const PARAMETERS = Object.entries({
 }).map(([name, value]) => ({ name, value }));
 
 const refusal = ({ code, sqlState = '22000', message = 'Refused.' }) => new SqlError(code, sqlState, message);
+const outagesFor = (url, { sqlText }) =>
+  sqlText ? ['unavailable', 'silence'] : url.pathname.endsWith('/result') ? ['lost_poll'] : [];
 const never = () => new Promise(() => undefined);
 
 /** Snowflake's HTTP protocol, as the Node driver speaks it. */
@@ -35,7 +37,7 @@ export class Protocol {
     if (url.pathname.startsWith('/chunks/')) return this.#serveChunk(url, response);
     const body = await json(request).catch(() => ({}));
     const token = /Token="(.*)"/.exec(request.headers.authorization)?.[1];
-    const outage = body.sqlText && this.faults.take(body.sqlText, 'unavailable', 'silence');
+    const outage = this.faults.take(body.sqlText ?? '', ...outagesFor(url, body));
     if (outage) return outage.kind === 'silence' ? never() : response.writeHead(503).end();
     const answer = await this.#answer(url, token, body).then(
       (fields) => ({ success: true, code: null, message: null, data: null, ...fields }),

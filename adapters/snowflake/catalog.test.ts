@@ -73,7 +73,7 @@ test('lists sizes and kinds, and describes foreign keys and types', async () => 
   expect(relations.map(({ name, kind, rows, costly }) => [name, kind, rows, costly])).toEqual([
     ['P', 'table', 2, undefined],
     ['T', 'table', 0, undefined],
-    ['M', 'table', undefined, undefined],
+    ['M', 'table', 2, undefined],
     ['W', 'view', undefined, true],
   ]);
   expect(descriptions[1]).toEqual({
@@ -109,4 +109,24 @@ test('a database and a warehouse match exactly or else by letter case, and any n
   await expect((await world.open({ warehouse: 'nope' })).source.readWarehouseState()).rejects.toThrow(
     /It sees: SYNC_WH/,
   );
+});
+
+test('a table that is absent while its keys are listed is not described as keyless', async () => {
+  const create = 'create table t (id int primary key, p int references p (id))';
+  await exec('create table p (id int primary key)', create);
+  const before = await probeAll(world.probe);
+  world.standIn.inject('before', { match: /PRIMARY KEYS/, run: () => exec('drop table t') });
+  world.standIn.inject('before', { match: /SHOW COLUMNS/, run: () => exec(create) });
+  expect((await probeAll(world.probe)).descriptions).toEqual(before.descriptions);
+});
+
+test('a probe takes one more statement for keyless tables and one for materialized views', async () => {
+  await exec('create table t (id int primary key)', 'create view w as select id from t');
+  await probeAll(world.probe);
+  const counts = [(await probeAll(world.probe)).sent];
+  for (const sql of ['create table u (id int)', 'create materialized view m as select id from t']) {
+    await exec(sql);
+    counts.push((await probeAll(world.probe)).sent);
+  }
+  expect(counts).toEqual([11, 12, 13]);
 });

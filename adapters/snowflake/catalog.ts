@@ -4,7 +4,7 @@ import type { RelationName } from '../../src/model/relation.js';
 import type { Relation } from '../../src/source/adapter.js';
 import { enumerate } from '../../src/source/enumerate.js';
 import type { Connection, Row } from './connection.js';
-import { showAll, showBySchema, textOf, unlessGone } from './show.js';
+import { showAll, showBySchema, textOf, unlessGone, unlessRefused } from './show.js';
 import { literal, qualified } from './sql.js';
 
 /** Kinds of table whose rows can change other than by DML, or whose token nobody has tested. */
@@ -82,14 +82,26 @@ export class Catalog {
     this.#schemas.clear();
   }
 
+  /** SHOW VIEWS has no row counts. A refusal only leaves them unknown. */
+  async #sizeMaterialized(schemas: string[]): Promise<Map<string, Row[]>> {
+    return showBySchema(this.#connection, await this.database(), schemas, {
+      what: 'MATERIALIZED VIEWS',
+      inSchema: (show) => unlessRefused(this.#connection.rows(show)),
+    });
+  }
+
   async #load(schemas: string[], inSchema: (show: string) => Promise<Row[]>): Promise<Entry[]> {
     const database = await this.database();
     const tables = await showBySchema(this.#connection, database, schemas, { what: 'TABLES', inSchema });
     const views = await showBySchema(this.#connection, database, schemas, { what: 'VIEWS', inSchema });
+    const sizes = await this.#sizeMaterialized(
+      schemas.filter((schema) => views.get(schema)?.some((row) => isTrue(row.is_materialized))),
+    );
     return schemas.flatMap((schema) => {
+      const rowsByName = new Map(sizes.get(schema)?.map((row) => [row.name, row.rows]));
       const entries = [
         ...(tables.get(schema) ?? []).map((row) => entryOf(row, false)),
-        ...(views.get(schema) ?? []).map((row) => entryOf(row, true)),
+        ...(views.get(schema) ?? []).map((row) => entryOf({ ...row, rows: rowsByName.get(row.name) }, true)),
       ];
       const byName = new Map(entries.map((entry) => [entry.relation.name, entry]));
       this.#schemas.set(schema, byName);

@@ -1,5 +1,6 @@
 import { chunks } from '../../src/model/collections.js';
-import { hasCode } from '../../src/model/errors.js';
+import { hasCode, messageOf } from '../../src/model/errors.js';
+import type { Log } from '../../src/model/log.js';
 import type { Column, RelationName } from '../../src/model/relation.js';
 import { quoteName } from '../../src/model/sql.js';
 import { bisectEach } from '../../src/source/bisect.js';
@@ -22,6 +23,7 @@ export async function compileColumns(
   compiler: Connection,
   database: string,
   relations: RelationName[],
+  log: Log,
 ): Promise<Map<RelationName, Column[]>> {
   const found = new Map<RelationName, Column[]>();
   if (relations.length < FEWEST_TABLES) return found;
@@ -43,8 +45,12 @@ export async function compileColumns(
   };
   try {
     await bisectEach(chunks(relations, TABLES_PER_STATEMENT), ask, (error) => hasCode(error, 'not_found'));
-  } catch {
-    // Whatever is wrong with the connection, the statements that follow will meet it and report it.
+  } catch (error) {
+    // No sync fails for this, and the other session may never meet the same trouble, so only the log can tell of it.
+    log.debug(
+      { error: messageOf(error) },
+      'Columns could not be compiled, so each remaining table is asked about by itself',
+    );
   }
   return found;
 }

@@ -1,12 +1,13 @@
 import { groupBy } from '../../src/model/collections.js';
+import type { Log } from '../../src/model/log.js';
 import { typeName } from '../../src/model/names.js';
 import type { Column, ForeignKey, RelationName } from '../../src/model/relation.js';
-import type { Description } from '../../src/source/adapter.js';
+import type { Description, Relation } from '../../src/source/adapter.js';
 import { compileColumns } from './compile-columns.js';
 import type { Connection, Row } from './connection.js';
 import { isRefusal, notFound } from './failures.js';
 import { type DataType, columnOf } from './render.js';
-import { SHOW_CAP, showBySchema, textOf, unlessGone } from './show.js';
+import { SHOW_CAP, showBySchema, textOf, unlessGone, unlessRefused } from './show.js';
 import { qualified } from './sql.js';
 
 export interface Describer {
@@ -14,6 +15,7 @@ export interface Describer {
   /** A second session, which has no warehouse and so cannot resume one. */
   compiler: Connection;
   database: string;
+  log: Log;
 }
 
 /** Rows by table name, for each schema. */
@@ -24,23 +26,28 @@ const inKeyOrder = (rows: Row[]) => rows.toSorted((a, b) => Number(a.key_sequenc
 const shownColumn = (row: Row) =>
   columnOf(textOf(row, 'column_name'), JSON.parse(textOf(row, 'data_type')) as DataType);
 
-export async function describeRelations(
-  describer: Describer,
-  relations: RelationName[],
-): Promise<(Description | Error)[]> {
+export async function describeRelations(describer: Describer, relations: Relation[]): Promise<(Description | Error)[]> {
   // Keys come first: a table that is dropped in between must not be described as having lost its key.
   const primaryKeys = await showKeys(describer, relations, 'PRIMARY KEYS', '');
   const foreignKeys = await showKeys(describer, relations, 'IMPORTED KEYS', 'fk_');
   const columns = await readColumns(describer, relations);
+  // One that was made again in between had no key only because it was absent, so a table without one is asked about twice.
+  const keyless = relations.filter(
+    (relation) => relation.kind === 'table' && rowsFor(primaryKeys, relation).length === 0,
+  );
+  const latePrimaryKeys = await showKeys(describer, keyless, 'PRIMARY KEYS', '');
+  const remade = new Set(keyless.filter((relation) => rowsFor(latePrimaryKeys, relation).length > 0));
+  const lateForeignKeys = await showKeys(describer, [...remade], 'IMPORTED KEYS', 'fk_');
   return relations.map((relation) => {
+    const [primary, foreign] = remade.has(relation) ? [latePrimaryKeys, lateForeignKeys] : [primaryKeys, foreignKeys];
     const own = columns.get(relation) ?? [];
     if (own instanceof Error) return own;
     if (own.length === 0) return notFound(typeName(describer.database, relation.schema, relation.name));
-    const primaryKey = inKeyOrder(rowsFor(primaryKeys, relation)).map((row) => textOf(row, 'column_name'));
+    const primaryKey = inKeyOrder(rowsFor(primary, relation)).map((row) => textOf(row, 'column_name'));
     return {
       columns: own,
       ...(primaryKey.length > 0 && { primaryKey }),
-      foreignKeys: foreignKeysOf(rowsFor(foreignKeys, relation), describer.database),
+      foreignKeys: foreignKeysOf(rowsFor(foreign, relation), describer.database),
     };
   });
 }
@@ -82,13 +89,12 @@ async function readColumns(
   describer: Describer,
   relations: RelationName[],
 ): Promise<Map<RelationName, Column[] | Error>> {
-  const { connection, compiler, database } = describer;
+  const { connection, compiler, database, log } = describer;
   const bySchema = groupBy(relations, ({ schema }) => schema);
   const listings = await showBySchema(connection, database, [...bySchema.keys()], {
     what: 'COLUMNS',
     // One broken view can fail the listing of its whole schema.
-    inSchema: (show) =>
-      connection.rows(show).catch((error: unknown) => (isRefusal(error) ? [] : Promise.reject(error as Error))),
+    inSchema: (show) => unlessRefused(connection.rows(show)),
   });
   const columns = new Map<RelationName, Column[] | Error>();
   for (const [schema, wanted] of bySchema) {
@@ -99,7 +105,8 @@ async function readColumns(
     }
   }
   const rest = () => relations.filter((relation) => !columns.has(relation));
-  for (const [relation, compiled] of await compileColumns(compiler, database, rest())) columns.set(relation, compiled);
+  for (const [relation, compiled] of await compileColumns(compiler, database, rest(), log))
+    columns.set(relation, compiled);
   for (const relation of rest()) {
     try {
       const rows = await connection.rows(`SHOW COLUMNS IN ${qualified(database, relation.schema, relation.name)}`);

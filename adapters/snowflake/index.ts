@@ -42,7 +42,7 @@ function open(settings: SnowflakeSettings, context: SourceContext): SnowflakeSou
     readWarehouseState: readState,
     listRelations: (wantsSchema) => catalog.list(wantsSchema),
     describeRelations: async (relations) =>
-      describeRelations({ connection, compiler, database: await catalog.database() }, relations),
+      describeRelations({ connection, compiler, database: await catalog.database(), log: context.log }, relations),
     readRelationTokens: (requests, signal) => readTokens(connection, catalog, requests, signal),
     readChecksumRecipe: () => Promise.resolve(CHECKSUM_RECIPE),
     scan: async (request, spool) => scan(await scanner(), request, spool),

@@ -59,3 +59,12 @@ export async function unlessGone(listing: Promise<Row[]>): Promise<Row[]> {
     throw error;
   }
 }
+
+export async function unlessRefused(listing: Promise<Row[]>): Promise<Row[]> {
+  try {
+    return await listing;
+  } catch (error) {
+    if (isRefusal(error)) return [];
+    throw error;
+  }
+}

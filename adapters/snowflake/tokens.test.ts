@@ -57,3 +57,16 @@ test('a grant that is lost after the listing fails that table alone and wakes no
   await expect(world.probe.scan(u)).rejects.toMatchObject({ code: 'not_found' });
   expect(world.standIn.warehouse.resumes).toEqual([]);
 });
+
+test('a listing of policies that fails leaves the tokens, as weak ones', async () => {
+  const { value } = await tokenOf('t');
+  world.standIn.inject('error', { match: /POLICIES/, code: '000630', sqlState: '57014' });
+  expect(await tokenOf('t')).toEqual({ value, weak: true });
+});
+
+test('a statement of tokens that fails takes only its own tables with it', async () => {
+  const selection = await world.probe.select('t');
+  world.standIn.inject('error', { match: /SYSTEM\$/, code: '000630', sqlState: '57014' });
+  const answers = await world.probe.tokens(...Array.from({ length: 251 }, () => selection));
+  expect(answers.slice(249)).toMatchObject([{ code: 'source_failed' }, { weak: false }]);
+});

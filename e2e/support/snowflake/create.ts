@@ -69,7 +69,9 @@ async function fillView(view, reader, account, session) {
   view.query = reader.until();
   view.owner = { ...session, role: 'ACCOUNTADMIN' };
   const translator = new Translator(account, view.owner);
-  const columns = await account.compile(translator.sql(view.query), translator.relations);
+  const query = translator.sql(view.query);
+  const columns = await account.compile(query, translator.relations);
+  if (view.traits.includes('MATERIALIZED')) view.rows = (await account.run(query)).rowCount;
   view.columns = columns.map((column, i) => ({ ...column, name: names?.[i] ?? column.name }));
 }
 

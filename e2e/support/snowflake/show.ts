@@ -113,6 +113,10 @@ const LISTINGS = {
     refuses: true,
     rows: ({ relations }) => relations.filter(({ query }) => query).map(relationRow),
   },
+  'MATERIALIZED VIEWS': {
+    names: 'created_on name database_name schema_name rows bytes owner comment is_secure',
+    rows: ({ relations }) => relations.filter(({ traits }) => traits.includes('MATERIALIZED')).map(relationRow),
+  },
   OBJECTS: {
     names: `${RELATION} is_hybrid is_dynamic is_iceberg`,
     pages: true,

@@ -46,7 +46,7 @@ const DEPENDENCE = String.raw`
 
 /** A read-only session cannot have a condition analyzed, so any call, subquery or word for the present counts. */
 const MAY_LOOK_OUTSIDE =
-  /(?<!\b(?:in|and|or|not))(?<=[\w"])\s*\(|\b(?:select|table|current_|local|now|today|tomorrow|yesterday)/i;
+  /(?<!\b(?:in|and|or|not))(?<=[\w"])\s*\(|\b(?:select|table|current_(?:date|time|timestamp|user|role|schema|catalog)|localtime|localtimestamp|now|today|tomorrow|yesterday)(?![a-z_])/i;
 
 /** What a relation's rows depend on, through nested views, partitions and its `where`. */
 export async function readDependence(client: pg.Client, storage: Storage, where: string | null): Promise<Dependence> {

@@ -63,7 +63,8 @@ test('whatever can change with no transaction is external, also through nested v
   const inside = { plain: 'select id, lower(word), id::text as s, count(*) over () from t', stored: 'table m' };
   const views = Object.entries({ ...outside, ...inside });
   const { probe } = await seeded(`
-    create table t as select 1 as id, now() as at, 'today' as word; create unlogged table u (id int);
+    create table t as select 1 as id, now() as at, 'today' as word,
+      true as current_flag, 'en' as locale, 3 as table_id, true as selected, true as nowhere; create unlogged table u (id int);
     create sequence s; create materialized view m as select 1 as id, now();
     create function stable() returns int stable language sql as 'select 1';
     create extension file_fdw; create server files foreign data wrapper file_fdw;
@@ -80,6 +81,14 @@ test('whatever can change with no transaction is external, also through nested v
   for (const name of [...Object.keys(inside), 't', 'm']) await expectExternal(name, false);
   await expectExternal('t', true, "at > clock_timestamp() - interval '1 day'");
   await expectExternal('t', true, 'at > current_date');
+  for (const word of 'current_time current_timestamp localtime localtimestamp current_user current_role current_schema current_catalog'.split(
+    ' ',
+  )) {
+    await expectExternal('t', true, `${word} is not null`);
+  }
+  await expectExternal('t', true, "at > 'yesterday'");
+  await expectExternal('t', true, 'id in (select 1)');
+  await expectExternal('t', false, "current_flag and locale = 'en' and table_id = 3 and selected and nowhere");
   await expectExternal('t', false, "id in (1, 2) and (word <> 'draft')");
 });
 

@@ -1,9 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
-import { createServer } from 'node:net';
+import { connect, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { inspect } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { privateCluster, probeAt, seeded } from '../../e2e/support/postgres-source.js';
 import { query } from '../../e2e/support/postgres.js';
@@ -151,5 +152,26 @@ test('sslmode and the certificate files mean what they mean to libpq', async () 
     [`user=ann&sslcert=${ann.cert}&sslkey=${ann.key}`, /^encrypted$/],
   ]) {
     expect(await outcome(parameters), parameters).toMatch(expected);
+  }
+});
+
+test('a password that cuts the url short reaches no error', async () => {
+  for (const url of ['postgres://app:123/Secret@db.example/shop', 'postgres://app:Top@Secret#x@db.example/shop']) {
+    expect(() => adapter.open({ url, schema: 'public' }, { projectDir: '.' })).toThrow(/^(?!.*Secret).*Percent-encode/);
+  }
+  const { database } = await seeded(TABLE);
+  const address = database.url.slice(0, database.url.lastIndexOf('/')).replace(/\/\/(\w+)@/, '//$1:Top@');
+  const error = await (await probeAt(`${address}/Secret@db.example/shop`)).list().catch((failure) => failure);
+  expect(error).toMatchObject({ code: 'bad_config', message: expect.stringMatching(/3D000.*Percent-encode/) });
+  expect(inspect(error, { depth: 9 })).not.toContain('Secret');
+});
+
+test("a raw @ in a database's name or in a parameter still connects, under the same identity", async () => {
+  const cluster = await privateCluster();
+  await query(cluster.url, 'create database "a@b"');
+  const { host } = new URL(cluster.url);
+  for (const url of [`postgres://postgres:any@${host}/a@b`, `postgres://${host}/a@b?user=postgres&password=x@y/z`]) {
+    const probe = await probeAt(url);
+    expect([await probe.list(), probe.source.identity]).toEqual([[], `postgres://postgres@${host}/a@b`]);
   }
 });

@@ -95,7 +95,7 @@ export class Connections {
       } catch (error) {
         await client?.end();
         // An idle connection may have died with a restart, so only a new one's failure counts.
-        if (!idle) throw explainConnectError(error, this.#endpoint.name);
+        if (!idle) throw explainConnectError(error, this.#endpoint);
       }
     }
   }

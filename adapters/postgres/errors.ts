@@ -2,6 +2,7 @@ import pg from 'pg';
 import { TiptoeError, hasCode, messageOf } from '../../src/model/errors.js';
 import type { RelationName } from '../../src/model/relation.js';
 import { qualifiedName } from './sql.js';
+import { ENCODE_PASSWORD, type Endpoint } from './url.js';
 
 /** Trouble with one relation, which leaves the connection and the other relations alone. */
 export class RelationError extends TiptoeError {}
@@ -43,8 +44,18 @@ export function explainRelationError(cause: unknown, relation: RelationName): un
   }
 }
 
-export function explainConnectError(cause: unknown, server: string): TiptoeError {
+export function explainConnectError(cause: unknown, endpoint: Endpoint): TiptoeError {
   if (cause instanceof TiptoeError) return cause;
+  const error = connectError(cause, endpoint.name);
+  if (!endpoint.isAmbiguous) return error;
+  // The cause names the host or the database too.
+  const code = cause instanceof Error && 'code' in cause ? ` [${String(cause.code)}]` : '';
+  return new TiptoeError(error.code, `Could not connect to Postgres${code}`, {
+    hint: `The url has an @ after its host, so its address may hold a secret and is not shown. ${ENCODE_PASSWORD}.`,
+  });
+}
+
+function connectError(cause: unknown, server: string): TiptoeError {
   const problem = `Could not connect to Postgres at ${server}: ${messageOf(cause)}`;
   // The server is starting or stopping, or has no connection to spare.
   if (hasCode(cause, '57P03', '53300')) return new TiptoeError('source_busy', problem, { cause });

@@ -20,10 +20,18 @@ const ATTEMPTS = new Map([
 /** pg ignores these or reads them otherwise than libpq, so it never sees them. */
 const OWN_PARAMETERS = /^(ssl(mode|rootcert|cert|key|password)?|connect_timeout|application_name)$/;
 
+export const ENCODE_PASSWORD = 'Percent-encode any @, /, ? or # in the password';
+// A raw /, ? or # in a password ends the address early, and parts of the password are then read as the host, port or database.
+const SURELY_CUT = /^\w+:\/\/(?:[^/?#]*:[^/?#]*#.*@|[^/?#@]*:\d*\/[^?]*@[^?]*\/)/s;
+const MAYBE_CUT = /^\w+:\/\/[^/?#]*:[^/?#]*[/?#].*@/s;
+const PARAMETERS_WITH_AT = /(?<=[?&])(?:user|password|host|options|application_name|ssl\w+)=[^&]*/g;
+
 /** A server as a libpq URL names it. */
 export class Endpoint {
-  /** `user@host:port/database`, with no password. */
+  /** `user@host:port/database`. */
   readonly name: string;
+  /** The URL has an @ after its host. That may be meant, as in a database's name, or else `name` holds part of the password. */
+  readonly isAmbiguous: boolean;
   /** Zero for none. */
   readonly connectTimeoutMs: number;
   readonly #connectionString: string;
@@ -33,6 +41,8 @@ export class Endpoint {
   readonly #attempts: boolean[];
 
   constructor(url: string, projectDir: string) {
+    if (SURELY_CUT.test(url)) throw badUrl(`it has an @ after its host. ${ENCODE_PASSWORD}`);
+    this.isAmbiguous = MAYBE_CUT.test(url.replace(PARAMETERS_WITH_AT, ''));
     const [base, ...query] = url.split('?');
     this.#parameters = new URLSearchParams(query.join('?'));
     this.#projectDir = projectDir;
@@ -105,7 +115,7 @@ function parseAddress(connectionString: string): pg.Client {
   try {
     return new pg.Client({ connectionString, ssl: true });
   } catch {
-    throw badUrl('it cannot be parsed. Percent-encode any @, /, ? or # in the password');
+    throw badUrl(`it cannot be parsed. ${ENCODE_PASSWORD}`);
   }
 }
 

@@ -175,3 +175,23 @@ test("a raw @ in a database's name or in a parameter still connects, under the s
     expect([await probe.list(), probe.source.identity]).toEqual([[], `postgres://postgres@${host}/a@b`]);
   }
 });
+
+test('close ends on a network that has gone silent', { timeout: 30_000 }, async () => {
+  const { database } = await seeded(TABLE);
+  const { hostname, port } = new URL(database.url);
+  const sockets = [];
+  const relay = createServer({ allowHalfOpen: true }, (near) => {
+    const far = connect(Number(port), hostname);
+    sockets.push(near, far);
+    near.pipe(far).pipe(near);
+  }).listen(0, '127.0.0.1');
+  await once(relay, 'listening');
+  const probe = await probeAt(Object.assign(new URL(database.url), { port: relay.address().port }).href);
+  onTestFinished(() => {
+    for (const socket of sockets) socket.destroy();
+    relay.close();
+  });
+  await probe.list();
+  for (const socket of sockets) socket.unpipe();
+  await expect(probe.source.close()).resolves.toBeUndefined();
+});

@@ -12,6 +12,7 @@ import type { Endpoint } from './url.js';
 export const LOCK_WAIT_MS = 2000;
 const CANCEL_REQUEST_CODE = 80877102;
 const CANCEL_TIMEOUT_MS = 1000;
+const FAREWELL_MS = 1000;
 
 /** Whatever could change a value's text, hide a row or cut a read short. */
 const PINNED = [
@@ -76,7 +77,7 @@ export class Connections {
     } finally {
       signal?.removeEventListener('abort', abort);
       if (reusable && !this.#closed && !signal?.aborted) this.#idle.push(client);
-      else await client.end();
+      else await hangUp(client);
     }
   }
 
@@ -93,7 +94,7 @@ export class Connections {
         await client.query(statement);
         return client;
       } catch (error) {
-        await client?.end();
+        if (client) await hangUp(client);
         // An idle connection may have died with a restart, so only a new one's failure counts.
         if (!idle) throw explainConnectError(error, this.#endpoint);
       }
@@ -102,13 +103,20 @@ export class Connections {
 
   /** Keeps one connection, which is all that an idle run needs. */
   async shrink(): Promise<void> {
-    await Promise.all(this.#idle.splice(1).map((client) => client.end()));
+    await Promise.all(this.#idle.splice(1).map(hangUp));
   }
 
   async close(): Promise<void> {
     this.#closed = true;
-    await Promise.all(this.#idle.splice(0).map((client) => client.end()));
+    await Promise.all(this.#idle.splice(0).map(hangUp));
   }
+}
+
+/** A polite end waits for the server to close its side, which on a silent network it never does. */
+async function hangUp(client: pg.Client): Promise<void> {
+  const timer = setTimeout(() => client.connection.stream.destroy(), FAREWELL_MS);
+  await client.end();
+  clearTimeout(timer);
 }
 
 /** Hanging up is not enough: the server would work on, holding its locks, until it had something to send. */
@@ -119,7 +127,7 @@ function interrupt(client: pg.Client): void {
   const socket = host.startsWith('/') ? connect(`${host}/.s.PGSQL.${port}`) : connect(port, host);
   socket.on('error', () => undefined).setTimeout(CANCEL_TIMEOUT_MS, () => socket.destroy());
   socket.end(request);
-  void client.end();
+  void hangUp(client);
 }
 
 /** The extended protocol takes one statement only, so a `where` from the config cannot add another. */

@@ -37,7 +37,7 @@ export class Snapshot {
     readonly takenAt: Date,
   ) {}
 
-  static async take(path: string, settings: Settings, context: SourceContext): Promise<Snapshot> {
+  static async take(path: string, settings: Settings, context: SourceContext, signal: AbortSignal): Promise<Snapshot> {
     const takenAt = new Date();
     const memoryLimits = settings.memory_limit ? [settings.memory_limit] : [...MEMORY_LIMITS];
     const file = await findFile(path);
@@ -48,7 +48,7 @@ export class Snapshot {
       if (opened === path) refuseIfOpenHere(path, file);
       const [{ DuckDBInstance }] = await Promise.all([
         import('@duckdb/node-api'),
-        opened === path || copyDatabase(path, opened),
+        opened === path || copyDatabase(path, opened, signal),
       ]);
       await checkMagic(opened, path);
       const instance = await DuckDBInstance.create(opened, {

@@ -10,6 +10,7 @@ import { afterEach, beforeEach, expect, onTestFinished, test, vi } from 'vitest'
 import { openProbe } from '../../e2e/support/adapter-conformance.js';
 import { runSql } from '../../e2e/support/duckdb.js';
 import { createSpool } from '../../src/source/spool.js';
+import { copyDatabase } from './file.js';
 import adapter from './index.js';
 
 let dir, path;
@@ -202,4 +203,27 @@ test('no room for the copy is a clear error that leaves nothing behind', async (
   const { stdout } = await promisify(execFile)('sh', [...limited, '-e', script, dir]);
   expect(stdout).toContain(`source_failed The disk has no space for a private copy of ${path}.`);
   expect(await readdir(dir)).toEqual(['shop.duckdb']);
+});
+
+/** Reading a pipe that nobody writes never ends. */
+async function makeCopiesHang() {
+  await runSql(path, 'create table t (id int)');
+  await promisify(execFile)('mkfifo', [`${path}.wal`]);
+}
+
+test('a copy that takes too long says so', async () => {
+  await makeCopiesHang();
+  await expect(copyDatabase(path, join(dir, 'copy'), new AbortController().signal, 200)).rejects.toMatchObject({
+    code: 'source_failed',
+    message: expect.stringMatching(/took longer than .*read: direct/),
+  });
+});
+
+test('close stops a copy that is running', async () => {
+  await makeCopiesHang();
+  const probe = await open();
+  const listing = probe.source.listRelations(() => true).catch((error) => error);
+  await expect.poll(probe.leftovers).toHaveLength(1);
+  await probe.source.close();
+  expect([(await listing).message, await probe.leftovers()]).toEqual([expect.stringContaining('run ended'), []]);
 });

@@ -7,7 +7,8 @@ import { promisify } from 'node:util';
 import { TiptoeError, hasCode, messageOf } from '../../src/model/errors.js';
 
 // Closing any descriptor of a file drops every lock that the process holds on it, and tiptoe may be a library inside the
-// database's owner. So this process only ever stats the owner's files, and a child process reads them.
+// database's owner. So a child process makes the copy. This one opens the owner's file only for `read: direct`, once
+// `refuseIfOpenHere` has shown that it holds no lock to lose.
 
 const WAL_SUFFIXES = ['.wal', '.wal.checkpoint', '.wal.recovery'];
 /** The coarsest timestamps in use. A second write within them may leave the same stat. */
@@ -88,23 +89,33 @@ export async function readFileToken(path: string): Promise<string | null> {
 }
 
 /** Leaves at `copy` a state that the owner committed, without taking a lock. */
-export async function copyDatabase(path: string, copy: string): Promise<void> {
+export async function copyDatabase(
+  path: string,
+  copy: string,
+  signal: AbortSignal,
+  baseDeadlineMs = COPY_BASE_DEADLINE_MS,
+): Promise<void> {
   for (const pauseMs of COPY_PAUSES_MS) {
     await sleep(pauseMs);
     const { file, stats, wals } = await findFile(path);
+    const deadlineMs = baseDeadlineMs + Math.ceil(Number(stats.size) / SLOWEST_COPY_BYTES_PER_MS);
     const outcome = await promisify(execFile)(
       process.execPath,
       ['-e', COPY_SCRIPT, JSON.stringify({ file, wals, copy })],
       {
         env: { ...process.env, NODE_OPTIONS: '' },
-        timeout: COPY_BASE_DEADLINE_MS + Math.ceil(Number(stats.size) / SLOWEST_COPY_BYTES_PER_MS),
+        timeout: deadlineMs,
+        signal,
         killSignal: 'SIGKILL',
       },
     ).then(
       ({ stdout }) => stdout.trim(),
       (error: unknown) => {
-        if (error instanceof Error && 'killed' in error && error.killed) return 'moved';
-        throw fileError(path, error);
+        if (signal.aborted) throw new TiptoeError('source_busy', `The run ended while ${path} was being copied`);
+        if (!(error instanceof Error && 'killed' in error && error.killed)) throw fileError(path, error);
+        throw new TiptoeError('source_failed', `Copying ${path} took longer than ${Math.ceil(deadlineMs / 1000)} s`, {
+          hint: 'Move the file to a faster disk, or set read: direct.',
+        });
       },
     );
     if (outcome === 'whole') return;

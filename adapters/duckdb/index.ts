@@ -26,7 +26,7 @@ class DuckDbSource
   readonly tokensFromContent = true;
   private readonly path: string;
   /** A failure is kept too, so that a run of many tables tries to copy only once. */
-  private run: { snapshot: Promise<Snapshot>; scanner: Promise<Scanner> } | undefined;
+  private run: { snapshot: Promise<Snapshot>; scanner: Promise<Scanner>; copying: AbortController } | undefined;
 
   constructor(
     private readonly settings: Settings,
@@ -78,6 +78,7 @@ class DuckDbSource
 
   async release() {
     const taken = this.run?.snapshot;
+    this.run?.copying.abort();
     this.run = undefined;
     // A snapshot that failed has cleaned up after itself, and its caller has the error.
     await (await taken?.catch(() => undefined))?.close();
@@ -89,11 +90,12 @@ class DuckDbSource
 
   private scanner(): Promise<Scanner> {
     if (!this.run) {
-      const snapshot = Snapshot.take(this.path, this.settings, this.context);
+      const copying = new AbortController();
+      const snapshot = Snapshot.take(this.path, this.settings, this.context, copying.signal);
       const scanner = snapshot.then(
         async (taken) => new Scanner(taken, await Catalog.read(taken), this.context.projectDir),
       );
-      this.run = { snapshot, scanner };
+      this.run = { snapshot, scanner, copying };
     }
     return this.run.scanner;
   }

@@ -1,25 +1,33 @@
-import { describe, test } from 'vitest';
-import { chunks } from '../../src/model/collections.js';
+import { test } from 'vitest';
+import { chunks, groupBy } from '../../src/model/collections.js';
 import { STORES } from '../support/mirror.js';
 import { query } from '../support/postgres.js';
 import { createProject } from '../support/project.js';
 import { simulate } from './simulation.js';
 
 // To replay a failure: TIPTOE_FIRST_SEED=123 TIPTOE_SEEDS=1 npx vitest run e2e/model
+const SEEDS_PER_TEST = 40;
 const first = Number(process.env.TIPTOE_FIRST_SEED ?? 1);
-const seeds = Array.from({ length: Number(process.env.TIPTOE_SEEDS ?? 20) }, (_, i) => first + i);
-const SEEDS_PER_STORE = 10;
+const seeds = Array.from({ length: Number(process.env.TIPTOE_SEEDS ?? SEEDS_PER_TEST) }, (_, i) => first + i);
 
-describe.each(
-  Object.keys(STORES)
-    .map((store, i) => [store, seeds.filter((seed) => seed % 2 === i)])
-    .filter(([, own]) => own.length > 0),
-)('on the %s store, the mirror ends equal to its source and every reader to the mirror', (store, own) => {
-  test.each(chunks(own, SEEDS_PER_STORE).map((batch) => [batch]))('seeds %j', async (batch) => {
-    const config = await STORES[store]();
-    const project = await createProject();
-    const storeSql = (sql) =>
-      config.store ? query(config.store, `set search_path = tiptoe; ${sql}`) : project.sql(sql, '.tiptoe/store.duckdb');
-    for (const seed of batch) await simulate(seed, project, config, storeSql);
-  });
-});
+// The lanes run side by side, each on a store of its own. The stores share their SQL, and DuckDB takes thrice as long to plan it.
+const LANES = [STORES.embedded, STORES.Postgres, STORES.Postgres, STORES.Postgres, STORES.Postgres];
+
+async function runLane(makeStore, own) {
+  const config = await makeStore();
+  const project = await createProject();
+  const storeSql = (sql) =>
+    config.store ? query(config.store, `set search_path = tiptoe; ${sql}`) : project.sql(sql, '.tiptoe/store.duckdb');
+  for (const seed of own) await simulate(seed, project, config, storeSql);
+}
+
+test.each(chunks(seeds, SEEDS_PER_TEST).map((batch) => [batch[0], batch.at(-1), batch]))(
+  'seeds %i to %i: the mirror ends equal to its source, and every reader to the mirror',
+  async (_first, _last, batch) => {
+    const lanes = [...groupBy(batch, (seed) => seed % LANES.length)].map(([lane, own]) => runLane(LANES[lane], own));
+    // Every lane must have ended before its store is removed.
+    await Promise.allSettled(lanes);
+    await Promise.all(lanes);
+  },
+  600_000,
+);

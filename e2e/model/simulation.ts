@@ -109,11 +109,11 @@ class Simulation {
   }
 
   async expectExact({ branch, tables }) {
-    for (const { type, outcome } of tables) {
-      if (outcome !== 'read' && outcome !== 'skipped') continue;
-      const mirror = await Replica.fromBaseline(this.location.baseline({ branch, type: [type] }));
+    const types = tables.filter(({ outcome }) => outcome === 'read' || outcome === 'skipped').map(({ type }) => type);
+    if (types.length === 0) return;
+    const mirror = await Replica.fromBaseline(this.location.baseline({ branch, type: types }));
+    for (const type of types)
       expect(sorted([...mirror.rows(type).values()]), type).toEqual(sorted(this.world.images(type)));
-    }
   }
 
   async faultySync(table) {

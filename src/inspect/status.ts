@@ -5,7 +5,7 @@ import { type MirroredType, nodeDefinition } from '../model/mirror.js';
 import type { Activity, TableStatus, TargetStatus, WarehouseStatus } from '../model/status.js';
 import type { WarehouseState } from '../source/capabilities.js';
 import type { LedgerEntry } from '../store/store.js';
-import { idleTailMs, startOfUtcDay } from '../sync/credits.js';
+import { creditsToday, idleTailMs } from '../sync/credits.js';
 
 const WEEK_MS = 7 * DAY_MS;
 export const WAKES_LISTED = 200;
@@ -70,7 +70,6 @@ function warehouseStatus({ warehouse, ledger, policy, now }: Observed): Warehous
   // Old entries go only when a new one is written.
   const week = ledger.filter(({ endedAt }) => endedAt > now - WEEK_MS);
   const spent = sumOf(week, ({ credits }) => credits);
-  const today = ledger.filter(({ endedAt }) => endedAt >= startOfUtcDay(now));
   const wakes = week.filter(({ kind }) => kind === 'wake').slice(-WAKES_LISTED);
   return {
     name,
@@ -81,7 +80,7 @@ function warehouseStatus({ warehouse, ledger, policy, now }: Observed): Warehous
     auto_suspend_seconds: live?.autoSuspendSeconds ?? null,
     wake: policy?.wake ?? 'when-changed',
     max_credits_per_day: policy?.max_credits_per_day ?? null,
-    credits_today: rounded(sumOf(today, ({ credits }) => credits)),
+    credits_today: rounded(creditsToday(ledger, now)),
     credits_spent: rounded(spent),
     credits_avoided: rounded(Math.max(0, sumOf(week, (entry) => entry.creditsIfAlwaysRead) - spent)),
     wakes: wakes

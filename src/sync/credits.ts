@@ -1,6 +1,7 @@
+import { sumOf } from '../model/collections.js';
 import { DAY_MS } from '../model/duration.js';
 import type { WarehouseState } from '../source/capabilities.js';
-import type { WarehouseUse } from '../store/store.js';
+import type { LedgerEntry, WarehouseUse } from '../store/store.js';
 
 const MINIMUM_BILL_MS = 60_000;
 /** A warehouse looks at its idle time only about this often. */
@@ -14,8 +15,9 @@ export interface Warehouse extends WarehouseState, WarehouseUse {
   creditsToday: number;
 }
 
-export function startOfUtcDay(time: number): number {
-  return time - (time % DAY_MS);
+/** Since midnight UTC. The budget is both shown and enforced by this. */
+export function creditsToday(ledger: LedgerEntry[], now: number): number {
+  return sumOf(ledger, (entry) => (entry.endedAt >= now - (now % DAY_MS) ? entry.credits : 0));
 }
 
 /** The least that one wake costs, however short the read. */

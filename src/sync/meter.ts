@@ -1,11 +1,10 @@
-import { sumOf } from '../model/collections.js';
 import { DAY_MS } from '../model/duration.js';
 import { messageOf } from '../model/errors.js';
 import type { SyncReport } from '../model/report.js';
 import type { WakeCause } from '../model/status.js';
 import { can } from '../source/capabilities.js';
 import type { LedgerEntry } from '../store/store.js';
-import { type Warehouse, creditsIfAlwaysRead, creditsSpent, startOfUtcDay } from './credits.js';
+import { type Warehouse, creditsIfAlwaysRead, creditsSpent, creditsToday } from './credits.js';
 import type { Target } from './target.js';
 
 export const CAUSES_KEPT = 10;
@@ -30,14 +29,13 @@ export class Meter {
     const state = await source.readWarehouseState();
     const seenAt = now();
     const recent = await store.ledger.read(graph, name, seenAt - DAY_MS);
-    const today = recent.filter(({ endedAt }) => endedAt >= startOfUtcDay(seenAt));
     this.found = {
       ...state,
       ...(await store.ledger.lastUse(state.id)),
       creditsPerHour: policy.credits_per_hour ?? state.creditsPerHour,
       seenAt,
       lastRunAt: recent.at(-1)?.endedAt ?? 0,
-      creditsToday: sumOf(today, ({ credits }) => credits),
+      creditsToday: creditsToday(recent, seenAt),
     };
     return this.found;
   }

@@ -1,9 +1,10 @@
+import { DAY_MS } from '../../model/duration.js';
 import type { Ledger, LedgerEntry, WarehouseUse } from '../store.js';
 import type { Engine } from './engine.js';
 
 // Runs of one kind within a slot share a row, and old rows go, so no schedule can make the ledger large.
 const SLOT_MS = 10 * 60_000;
-const KEPT_MS = 7 * 86_400_000;
+const KEPT_MS = 7 * DAY_MS;
 
 type Detail = Pick<LedgerEntry, 'causes' | 'error'>;
 

@@ -1,9 +1,11 @@
-import { createReadStream, createWriteStream } from 'node:fs';
+import { createWriteStream } from 'node:fs';
+import { open } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { TiptoeError } from '../model/errors.js';
 
 export const MAX_ROW_BYTES = 32 * 2 ** 20;
 const WRITE_BATCH_CHARS = 2 ** 18;
+const READ_BYTES = 2 ** 18;
 const LINE_FEED = 0x0a;
 
 /**
@@ -78,7 +80,7 @@ export async function sealSpool(path: string, expectedRows: number): Promise<Sea
   let bytes = 0;
   let lineStart = 0;
   let longestLineBytes = 0;
-  for await (const chunk of createReadStream(path, { highWaterMark: 2 ** 18 }) as AsyncIterable<Buffer>) {
+  for await (const chunk of chunksOf(path)) {
     for (let at = chunk.indexOf(LINE_FEED); at >= 0; at = chunk.indexOf(LINE_FEED, at + 1)) {
       longestLineBytes = Math.max(longestLineBytes, bytes + at + 1 - lineStart);
       lineStart = bytes + at + 1;
@@ -97,4 +99,19 @@ export async function sealSpool(path: string, expectedRows: number): Promise<Sea
     });
   }
   return { path, rows, bytes, longestLineBytes };
+}
+
+/** All in one buffer. A stream's garbage would set off full collections, and each of those holds up every poll. */
+async function* chunksOf(path: string): AsyncGenerator<Buffer> {
+  const file = await open(path);
+  const buffer = Buffer.allocUnsafe(READ_BYTES);
+  try {
+    for (;;) {
+      const { bytesRead } = await file.read(buffer);
+      if (bytesRead === 0) return;
+      yield buffer.subarray(0, bytesRead);
+    }
+  } finally {
+    await file.close();
+  }
 }

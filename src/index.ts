@@ -7,6 +7,7 @@ export type * from './source/adapter.js';
 export type {
   BucketChecksum,
   BucketScanRequest,
+  BucketScanResult,
   RelationChangeTokenReader,
   RelationChecksumReader,
   RowCounter,

@@ -19,7 +19,7 @@ interface PageToken {
   span: Span;
 }
 
-/** Answers polls of one graph's changes, as JSON text. */
+/** Answers polls of one graph's changes, as the bytes of their JSON. */
 export class ChangeReader {
   readonly cursors: Cursors;
   private readonly pollTokens: Seal<PageToken>;
@@ -44,7 +44,7 @@ export class ChangeReader {
     return this.ofPolls.stats;
   }
 
-  async poll(query: PollQuery, signal?: AbortSignal): Promise<string> {
+  async poll(query: PollQuery, signal?: AbortSignal): Promise<Buffer> {
     const waitMs = checkWait(query, this.maxWaitMs);
     const limit = checkLimit(query.limit);
     if ([query.cursor, query.page_token, query.start].filter((given) => given !== undefined).length > 1) {
@@ -64,7 +64,7 @@ export class ChangeReader {
     const span = { afterSeq: seq, met, fromPos: 0, lastSeq: branch.headSeq, filters, crossesBoundaries, limit };
     if (seq < branch.headSeq) return this.ofPolls.first(branch, span, query.cursor);
     const cursor = query.cursor ?? this.cursors.write(branch, { seq, stamp: branch.headStamp }, filters);
-    return JSON.stringify({ blocks: [], cursor, caught_up: true });
+    return Buffer.from(JSON.stringify({ blocks: [], cursor, caught_up: true }));
   }
 
   private pollText(branch: Branch, span: Span, page: Page): string {
@@ -75,7 +75,7 @@ export class ChangeReader {
     return `{"blocks":[${page.blocks.join()}],${JSON.stringify(ending).slice(1)}`;
   }
 
-  async commitChanges(id: string, query: CommitChangesQuery): Promise<string> {
+  async commitChanges(id: string, query: CommitChangesQuery): Promise<Buffer> {
     const [branch, span] =
       query.page_token === undefined
         ? await this.spanOfCommit(id, query)

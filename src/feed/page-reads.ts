@@ -9,16 +9,17 @@ const PAGES_AHEAD = 4;
 const MOST_PAGES_HELD = 16;
 const HELD_MS = 2000;
 
-interface PageText {
-  text: string;
+interface Answer {
+  /** A socket would copy a string for each reader of a crowd. */
+  bytes: Buffer;
   onward: Onward | undefined;
 }
 
 /** Readers at one place, such as the waiters that one commit wakes, share one read. One that pages finds its next page ready. */
 export class PageReads {
   readonly stats = { pageReads: 0 };
-  private readonly inFlight = new Map<string, Promise<PageText>>();
-  private readonly held = new Map<string, { read: Promise<PageText>; expiry: NodeJS.Timeout }>();
+  private readonly inFlight = new Map<string, Promise<Answer>>();
+  private readonly held = new Map<string, { read: Promise<Answer>; expiry: NodeJS.Timeout }>();
   private readonly inTurn = pLimit(PAGES_AT_ONCE);
 
   constructor(
@@ -26,21 +27,21 @@ export class PageReads {
     private readonly textOf: (branch: Branch, span: Span, page: Page) => string,
   ) {}
 
-  async first(branch: Branch, span: Span, cursor?: string): Promise<string> {
+  async first(branch: Branch, span: Span, cursor?: string): Promise<Buffer> {
     const key = keyOf(branch, span, cursor);
-    return (await this.shared(key, () => this.read(branch, span, { cursor }))).text;
+    return (await this.shared(key, () => this.read(branch, span, { cursor }))).bytes;
   }
 
   /** For a reader that came with a page token, and so will likely come for the rest. */
-  async next(branch: Branch, span: Span): Promise<string> {
+  async next(branch: Branch, span: Span): Promise<Buffer> {
     const key = keyOf(branch, span);
     const answer = await this.shared(key, () => this.take(key) ?? this.read(branch, span, { spare: [] }));
     // A page that cannot be read tells its reader so when it is asked for.
     this.readAhead(branch, answer.onward).catch(() => undefined);
-    return answer.text;
+    return answer.bytes;
   }
 
-  private shared(key: string, read: () => Promise<PageText>): Promise<PageText> {
+  private shared(key: string, read: () => Promise<Answer>): Promise<Answer> {
     const answer = this.inFlight.get(key) ?? read().finally(() => this.inFlight.delete(key));
     this.inFlight.set(key, answer);
     return answer;
@@ -57,7 +58,7 @@ export class PageReads {
     }
   }
 
-  private hold(key: string, branch: Branch, { rest, spare }: Onward): Promise<PageText> | undefined {
+  private hold(key: string, branch: Branch, { rest, spare }: Onward): Promise<Answer> | undefined {
     if (this.held.size >= MOST_PAGES_HELD) return undefined;
     const read = this.read(branch, rest, { spare });
     const drop = () => void this.take(key);
@@ -66,19 +67,19 @@ export class PageReads {
     return read;
   }
 
-  private take(key: string): Promise<PageText> | undefined {
+  private take(key: string): Promise<Answer> | undefined {
     const held = this.held.get(key);
     clearTimeout(held?.expiry);
     this.held.delete(key);
     return held?.read;
   }
 
-  private read(branch: Branch, span: Span, options: ReadOptions): Promise<PageText> {
+  private read(branch: Branch, span: Span, options: ReadOptions): Promise<Answer> {
     return this.inTurn(async () => {
       this.stats.pageReads++;
       const page = await readPage(this.store, branch, span, options);
       return {
-        text: this.textOf(branch, span, page),
+        bytes: Buffer.from(this.textOf(branch, span, page)),
         onward: 'rest' in page ? { rest: page.rest, spare: page.spare } : undefined,
       };
     });

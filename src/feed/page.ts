@@ -78,17 +78,17 @@ export async function readPage(
   const blocks: string[] = [];
   let next = 0;
   for (const { commit, segments } of slices) {
-    const changes: string[] = [];
+    let changes = '';
     for (const segment of segments) {
       const render = changeRenderer(segment);
       for (let pos = segment.firstPos; pos < segment.firstPos + segment.count; pos++) {
         if (pos === cutAtPos) {
-          if (changes.length > 0) blocks.push(blockText(branch, commit, changes, span.filters));
+          if (changes) blocks.push(blockText(branch, commit, changes, span.filters));
           return { blocks, rest: restOf(span, commit, pos), spare: [] };
         }
         const version = versions[next++];
         if (version?.pos !== pos || (segment.op !== 'insert' && version.before === null)) throw await gap(commit.seq);
-        changes.push(render(version));
+        changes += changes ? `,${render(version)}` : render(version);
       }
     }
     blocks.push(blockText(branch, commit, changes, span.filters));
@@ -141,10 +141,10 @@ function restOf(span: Span, { seq, authoredAt }: Commit, fromPos: number): Span 
   return { ...span, afterSeq: seq - 1, met: { seq, stamp: authoredAt }, fromPos };
 }
 
-function blockText(branch: Branch, commit: Commit, changes: string[], filters: Filters): string {
+function blockText(branch: Branch, commit: Commit, changes: string, filters: Filters): string {
   const schemaChanges = commit.schemaChanges.filter((change) => wantsType(filters, change));
   const listed = schemaChanges.length > 0 ? `,"schema_changes":${JSON.stringify(schemaChanges)}` : '';
-  return `{"cause":${JSON.stringify(causeOf(branch, commit))},"changes":[${changes.join()}]${listed}}`;
+  return `{"cause":${JSON.stringify(causeOf(branch, commit))},"changes":[${changes}]${listed}}`;
 }
 
 function boundaryError(branch: Branch, commit: Commit, { type, change, column }: SchemaChange): TiptoeError {

@@ -8,22 +8,8 @@ const JSON_TYPE = 'application/json; charset=utf-8';
 const NDJSON_TYPE = 'application/x-ndjson';
 /** A reader that takes nothing for this long gives up its read slot. */
 const STALLED_MS = 120_000;
-const SMALL_PAGE_CHARS = 16_384;
-
-/** A socket copies text and not bytes, so a crowd that is sent one large page must be sent one buffer. */
-function sharedEncoder(): (text: string) => string | Buffer {
-  let last: { text: string; bytes: Buffer } | undefined;
-  const forget = setTimeout(() => (last = undefined), 1000).unref();
-  return (text) => {
-    if (text.length < SMALL_PAGE_CHARS) return text;
-    if (last?.text !== text) last = { text, bytes: Buffer.from(text) };
-    forget.refresh();
-    return last.bytes;
-  };
-}
 
 export function addFeedRoutes(app: App, { daemon: { host }, admission }: Services): void {
-  const bytesOf = sharedEncoder();
   const graphList = z.object({ graphs: z.array(z.object({ graph_id: z.string() })) });
   app.get('/graphs', route('read', 'The graphs that the caller may read', {}, graphList), ({ actor }) => ({
     graphs: [...host.graphs.keys()].filter((name) => maySee(actor, name)).map((name) => ({ graph_id: name })),
@@ -37,7 +23,7 @@ export function addFeedRoutes(app: App, { daemon: { host }, admission }: Service
       const caller = callerOf(request, reply);
       const read = () => graph.changes.poll(request.query, caller.signal);
       const page = await admission.poll(caller, graph.name, request.query, read, { isShared: true });
-      return reply.type(JSON_TYPE).send(bytesOf(page));
+      return reply.type(JSON_TYPE).send(page);
     },
   );
 

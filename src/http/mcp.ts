@@ -30,7 +30,7 @@ function serverFor({ daemon: { host, log }, access, admission }: Services, calle
     name: string,
     description: string,
     query: z.ZodObject & z.ZodType<Query>,
-    read: (graph: Graph, query: Query) => Promise<object | string>,
+    read: (graph: Graph, query: Query) => Promise<object>,
     { isShared = false } = {},
   ) {
     const config = { description, inputSchema: query.extend(graphArgument), annotations: { readOnlyHint: true } };
@@ -40,7 +40,7 @@ function serverFor({ daemon: { host, log }, access, admission }: Services, calle
         const served = host.graph(graph);
         const answer = await admission.poll(caller, served.name, rest, () => read(served, rest as Query), { isShared });
         return {
-          content: [{ type: 'text' as const, text: typeof answer === 'string' ? answer : JSON.stringify(answer) }],
+          content: [{ type: 'text' as const, text: Buffer.isBuffer(answer) ? String(answer) : JSON.stringify(answer) }],
         };
       } catch (error) {
         return {

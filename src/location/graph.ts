@@ -74,7 +74,7 @@ export class Graph implements Operations {
   }
 
   async poll(query: Feed.PollQuery = {}, { signal }: CallOptions = {}) {
-    return JSON.parse(await this.changes.poll(checked(Feed.pollQuery, query), signal)) as Feed.ChangesPage;
+    return JSON.parse(String(await this.changes.poll(checked(Feed.pollQuery, query), signal))) as Feed.ChangesPage;
   }
 
   async *baseline(request: Feed.BaselineRequest = {}, { signal }: CallOptions = {}) {
@@ -91,7 +91,7 @@ export class Graph implements Operations {
 
   async commitChanges(commitId: string, query: Feed.CommitChangesQuery = {}) {
     return JSON.parse(
-      await this.changes.commitChanges(commitId, checked(Feed.commitChangesQuery, query)),
+      String(await this.changes.commitChanges(commitId, checked(Feed.commitChangesQuery, query))),
     ) as Feed.CommitChangesPage;
   }
 

@@ -29,7 +29,8 @@ row('Work', 'Measured', 'Baseline', 'Ratio', 'Target', 'Met', 'Peak memory');
 row(...Array(7).fill('---'));
 for (const name of chosen) {
   const { default: run } = await import(`./scenarios/${name}.js`);
-  for (const { work, measured, baseline = '', result = '', target, isMet, peakMb } of await run()) {
-    row(work, measured, baseline, result, target, isMet ? 'yes' : '**no**', peakMb ? `${Math.round(peakMb)} MB` : '');
+  for (const { work, measured, baseline = '', result = '', target = '', isMet, peakMb } of await run()) {
+    const verdict = target && (isMet ? 'yes' : '**no**');
+    row(work, measured, baseline, result, target, verdict, peakMb ? `${Math.round(peakMb)} MB` : '');
   }
 }

@@ -129,7 +129,7 @@ export function check(holds, problem) {
 
 const showMs = (ms) => (ms >= 1000 ? `${(ms / 1000).toFixed(2)} s` : `${ms.toPrecision(3)} ms`);
 
-/** A line of the report, for a time against its baseline. */
+/** A line of the report, for a time against its baseline. One with no `most` only explains another. */
 export function ratio(work, ms, baseline, baselineMs, most, peakMb) {
   const times = ms / baselineMs;
   const shown = (value) => (most < 1 ? `${+(value * 100).toPrecision(2)}%` : `${+value.toFixed(2)}×`);
@@ -138,8 +138,7 @@ export function ratio(work, ms, baseline, baselineMs, most, peakMb) {
     measured: showMs(ms),
     baseline: `${showMs(baselineMs)}, ${baseline}`,
     result: shown(times),
-    target: `≤ ${shown(most)}`,
-    isMet: times <= most,
+    ...(most && { target: `≤ ${shown(most)}`, isMet: times <= most }),
     peakMb,
   };
 }

@@ -1,8 +1,8 @@
 import { runSql } from '../../e2e/support/duckdb.js';
-import { ROWS, check, getJson, median, medians, ratio, timed, withProject } from '../measure.js';
+import { ROWS, check, getJson, median, medians, ratio, startChild, timed, withProject } from '../measure.js';
 import { ordersSql } from '../orders.js';
 
-const PAGES_COMPARED = 10;
+const PAGES_COMPARED = 40;
 
 /** One reader, page after page, parsing each. */
 async function drain({ graph }, limit) {
@@ -19,18 +19,33 @@ async function drain({ graph }, limit) {
   return { ms: pagesMs.reduce((sum, ms) => sum + ms), firstMs, lastMs };
 }
 
+/** What the reader alone costs: the same number of pages, from a server that has one ready. */
+async function readerAlone({ graph }) {
+  const bare = await startChild('bare-pages');
+  await getJson(bare.url, { method: 'POST', body: await (await fetch(`${graph}/changes?start=beginning`)).text() });
+  const { ms } = await timed(async () => {
+    for (let read = 0; read < ROWS; ) read += (await getJson(bare.url)).blocks[0].changes.length;
+  }).finally(bare.stop);
+  return ms;
+}
+
 export default () =>
   withProject(async (project) => {
     await runSql(project.file, ordersSql('orders', ROWS));
-    const load = await medians(async () => ({ ms: (await project.firstLoad(ROWS)).ms }));
-    return project.withDaemon(async (daemon) => {
-      const large = await medians(() => drain(daemon, 8192));
-      const usual = await medians(() => drain(daemon, 1000));
-      const { peakMb } = await daemon.gauge();
-      return [
-        ratio('Draining a 1M-change commit over HTTP, limit=8192', large.ms, 'first load', load.ms, 2, peakMb),
-        ratio('… at the default limit', usual.ms, 'first load', load.ms, 2, peakMb),
-        ratio('… its last pages', usual.lastMs, 'its first pages', usual.firstMs, 1.25),
-      ];
+    const { loadMs, largeMs, ms, firstMs, lastMs, bareMs, peakMb } = await medians(async () => {
+      const { ms: loadMs } = await project.firstLoad(ROWS);
+      return project.withDaemon(async (daemon) => ({
+        loadMs,
+        largeMs: (await drain(daemon, 8192)).ms,
+        ...(await drain(daemon, 1000)),
+        bareMs: await readerAlone(daemon),
+        peakMb: (await daemon.gauge()).peakMb,
+      }));
     });
+    return [
+      ratio('Draining a 1M-change commit over HTTP, limit=8192', largeMs, 'first load', loadMs, 2, peakMb),
+      ratio('… at the default limit', ms, 'first load', loadMs, 2),
+      ratio('… the same', ms, 'a server with a page ready', bareMs),
+      ratio('… its last pages', lastMs, 'its first pages', firstMs, 1.25),
+    ];
   });

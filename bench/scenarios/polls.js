@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { runSql } from '../../e2e/support/duckdb.js';
 import { openEmbeddedStore } from '../../src/store/duckdb/index.js';
-import { COUNTER, ROWS, check, getJson, median, percentile, ratio, timed, withProject } from '../measure.js';
+import { COUNTER, ROWS, RUNS, check, getJson, median, percentile, ratio, timed, withProject } from '../measure.js';
 import { ordersSql } from '../orders.js';
 
 const POLLS = 3000;
@@ -45,10 +45,13 @@ export default () =>
       const [early, later] = [0, 1].map((side) => pairs.slice(POLLS).map((pair) => pair[side]));
 
       const during = [];
-      const sync = { hasEnded: false };
-      const syncing = young.sync({ target: 'large' }).finally(() => (sync.hasEnded = true));
-      while (!sync.hasEnded) during.push(await young.poll());
-      await syncing;
+      for (let run = 0; run < RUNS; run++) {
+        const sync = { hasEnded: false };
+        const syncing = young.sync({ target: 'large' }).finally(() => (sync.hasEnded = true));
+        while (!sync.hasEnded) during.push(await young.poll());
+        check((await syncing).tables[0].inserted === ROWS, 'the large sync loaded the wrong rows');
+        await getJson(`${young.graph}/branches/large`, { method: 'DELETE' });
+      }
 
       const against = (work, ms, most) => ratio(work, ms, 'after 10 commits', median(early), most);
       return [
@@ -56,6 +59,7 @@ export default () =>
         against('… p99', percentile(later, 0.99), 10),
         against('A caught-up poll during a sync of 1M rows', median(during), 2),
         against('… p99', percentile(during, 0.99), 10),
+        ratio('… the same', percentile(during, 0.99), 'p99 after 10 commits', percentile(early, 0.99)),
       ];
     }),
   );

@@ -151,9 +151,12 @@ export class Snapshot {
     }
     // The statement that DuckDB quotes and the settings that it suggests are ours, and would tell the user nothing.
     const problem = messageOf(cause)
-      .replace(/\s*\n(LINE \d+|Possible solutions):.*/s, '')
+      .replace(/\n(LINE \d+|Possible solutions):.*/s, '')
       .replaceAll(opened, path)
-      .replace(/\s*\n\s*/g, ' ');
+      .split('\n')
+      .map((line) => line.trim())
+      .filter(Boolean)
+      .join(' ');
     return new TiptoeError('source_failed', `Cannot read ${path}: ${problem}`, { hint: hintFor(cause), cause });
   }
 }

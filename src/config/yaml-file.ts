@@ -5,6 +5,8 @@ import { refusal } from './refusal.js';
 
 const MAX_YAML_BYTES = 2 ** 20;
 export const MAX_YAML_DEPTH = 32;
+/** A store knows its graphs and branches by what YAML makes of these, so `name: 2024.10` must stay 2024.1. */
+const STORED_NAMES = /^(name|graphs|from)$/i;
 
 export interface YamlFile {
   path: string;
@@ -72,6 +74,8 @@ function findRepeatedKey(document: Document): { code: string; pos: [number] } | 
 
 function keepNumeralsAsWritten(document: Document): void {
   visit(document, {
+    Pair: (_, { key, value }) =>
+      isScalar(key) && STORED_NAMES.test(String(key.value)) && !isMap(value) ? visit.SKIP : undefined,
     Scalar(role, node) {
       const { value, source } = node;
       if (role === 'key' || typeof value !== 'number' || String(value) === source) return;

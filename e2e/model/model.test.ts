@@ -6,15 +6,15 @@ import { createProject } from '../support/project.js';
 import { simulate } from './simulation.js';
 
 // To replay a failure: TIPTOE_FIRST_SEED=123 TIPTOE_SEEDS=1 npx vitest run e2e/model
-const SEEDS_PER_TEST = 40;
+const SEEDS_PER_TEST = 100;
 const first = Number(process.env.TIPTOE_FIRST_SEED ?? 1);
 const seeds = Array.from({ length: Number(process.env.TIPTOE_SEEDS ?? SEEDS_PER_TEST) }, (_, i) => first + i);
 
-// The lanes run side by side, each on a store of its own. The stores share their SQL, and DuckDB takes thrice as long to plan it.
-const LANES = [STORES.embedded, STORES.Postgres, STORES.Postgres, STORES.Postgres, STORES.Postgres];
+// Lanes run side by side, each on a store of its own. The stores share their SQL, and the embedded one takes thrice as long.
+const laneOf = (seed) => (seed % 10 === 0 ? 'embedded' : `Postgres ${seed % 3}`);
 
-async function runLane(makeStore, own) {
-  const config = await makeStore();
+async function runLane([lane, own]) {
+  const config = await STORES[lane.split(' ')[0]]();
   const project = await createProject();
   const storeSql = (sql) =>
     config.store ? query(config.store, `set search_path = tiptoe; ${sql}`) : project.sql(sql, '.tiptoe/store.duckdb');
@@ -24,7 +24,7 @@ async function runLane(makeStore, own) {
 test.each(chunks(seeds, SEEDS_PER_TEST).map((batch) => [batch[0], batch.at(-1), batch]))(
   'seeds %i to %i: the mirror ends equal to its source, and every reader to the mirror',
   async (_first, _last, batch) => {
-    const lanes = [...groupBy(batch, (seed) => seed % LANES.length)].map(([lane, own]) => runLane(LANES[lane], own));
+    const lanes = [...groupBy(batch, laneOf)].map(runLane);
     // Every lane must have ended before its store is removed.
     await Promise.allSettled(lanes);
     await Promise.all(lanes);

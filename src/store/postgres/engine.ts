@@ -120,7 +120,8 @@ async function stage(client: pg.PoolClient, table: string, loads: Load[]): Promi
      ON COMMIT DROP`,
   );
   async function* bytes() {
-    for (const { spool } of loads) yield* createReadStream(spool.path, { highWaterMark: 2 ** 18 });
+    for (const { spool } of loads)
+      yield* createReadStream(spool.path, { highWaterMark: Math.min(spool.bytes, 2 ** 18) });
   }
   // Text format would undo the backslashes of JSON, so this is CSV with a quote that JSON never holds.
   const copy = `COPY ${table} (id, image, key_hash) FROM STDIN (FORMAT csv, DELIMITER E'\\t', QUOTE E'\\x01')`;

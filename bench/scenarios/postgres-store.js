@@ -35,6 +35,6 @@ export default async function postgresStore() {
       bareMs: (await load('bare')).ms,
       ...(await load('store')),
     }));
-    return [ratio('First load of that spool into the Postgres store', ms, 'bare COPY', bareMs, 2, peakMb)];
+    return [ratio('First load of a 1M-row spool into the Postgres store', ms, 'bare COPY', bareMs, 2, peakMb)];
   }).finally(() => cluster.destroy());
 }

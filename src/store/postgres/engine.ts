@@ -21,8 +21,10 @@ const SESSION_SETTINGS = [
   "work_mem = '64MB'",
 ];
 const PATIENCE_MS = 10_000;
-/** Lost or refused connections, a server that is stopping or starting, a standby, and a full disk. */
-const UNAVAILABLE_STATES = /^(08|28|3D|53|57P|25P03|25006)/;
+// A backend that waits for a lock would not notice that we gave up on it, so it must give up first.
+const READER_SETTINGS = [...SESSION_SETTINGS, `lock_timeout = ${PATIENCE_MS - 2000}`];
+/** Lost or refused connections, a server that is stopping or starting, a standby, a full disk, and a table that stays locked. */
+const UNAVAILABLE_STATES = /^(08|28|3D|53|57P|25P03|25006|55P03)/;
 
 export class PostgresEngine implements Engine {
   readonly exclusive = false;
@@ -56,7 +58,7 @@ export class PostgresEngine implements Engine {
   private async use<Result>(pool: pg.Pool, work: (client: pg.PoolClient) => Promise<Result>): Promise<Result> {
     const client = await guard(pool.connect());
     try {
-      if (!this.prepared.has(client)) await guard(client.query(SESSION_SETTINGS.map((s) => `SET ${s}`).join(';')));
+      if (!this.prepared.has(client)) await prepare(client, pool === this.readers ? READER_SETTINGS : SESSION_SETTINGS);
       this.prepared.add(client);
       const result = await work(client);
       client.release();
@@ -110,6 +112,11 @@ export class PostgresEngine implements Engine {
   async close(): Promise<void> {
     await Promise.all([this.hints.close(), this.readers.end(), this.writers.end()]);
   }
+}
+
+async function prepare(client: pg.PoolClient, settings: string[]): Promise<void> {
+  const statement = { text: settings.map((setting) => `SET ${setting}`).join(';'), query_timeout: PATIENCE_MS };
+  await guard(client.query(statement));
 }
 
 /** One COPY for all the spools. Their lines are numbered as they arrive, and the numbers tell the types apart. */

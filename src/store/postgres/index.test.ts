@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { createDatabase } from '../../../e2e/support/postgres.js';
+import { connect as connectTo, createDatabase } from '../../../e2e/support/postgres.js';
 import { storeConformance } from '../../../e2e/support/store-conformance.js';
 import { silentLog } from '../../model/log.js';
 import { openPostgresStore } from './index.js';
@@ -46,4 +46,16 @@ test('a server that falls silent without hanging up is unavailable, and is used 
   await expect(store.findBranch('g', 'main')).rejects.toMatchObject({ code: 'unavailable' });
   onSwallowed = undefined;
   expect(await store.findBranch('g', 'main')).toBeUndefined();
+});
+
+test('a read that stays locked out is unavailable, and leaves no backend waiting', async () => {
+  const database = await createDatabase();
+  onTestFinished(() => database.drop());
+  const store = await openPostgresStore(database.url, { notify: false, log: silentLog });
+  const locker = await connectTo(database.url);
+  onTestFinished(() => Promise.all([store.close(), locker.end()]));
+  await locker.query('begin; lock tiptoe.branches');
+  await expect(store.findBranch('g', 'main')).rejects.toMatchObject({ code: 'unavailable' });
+  const waiting = "select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'";
+  await expect.poll(() => database.query(waiting)).toEqual([]);
 });

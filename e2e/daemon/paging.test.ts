@@ -138,8 +138,10 @@ const HUNDRED = 'create table t(id int primary key); insert into t from range(10
 test('a reader that pages is read ahead of, many pages to a statement, and one that only peeks is not', async () => {
   const shop = await serveShop({}, HUNDRED);
   const statements = vi.spyOn(shop.store, 'readChanges');
-  await shop.poll({ start: 'beginning', limit: 2 });
+  const { next_page_token: page_token } = (await shop.poll({ start: 'beginning', limit: 3 })).body;
   expect(await shop.metric('page_reads_total')).toBe(1);
+  await shop.poll({ page_token });
+  await expect.poll(() => shop.metric('page_reads_total')).toBe(3);
   const ids = changesOf(await shop.pages({ start: 'beginning', limit: 2 })).map(({ id }) => Number(id));
   expect(ids.sort((a, b) => a - b)).toEqual([...Array(100).keys()]);
   expect(statements.mock.calls.length).toBeLessThan(20);
@@ -157,7 +159,7 @@ test('a page that was read ahead is not served after a trim, nor is an error tha
   const third = await after(second);
   expect(verdict(third)).toBe('200');
 
-  await expect.poll(() => commits.mock.calls.length).toBeGreaterThan(4);
+  await expect.poll(() => commits.mock.calls.length).toBe(4);
   await shop.graph.trimHistory({ before: '0s' });
   expect(verdict(await after(third))).toBe('410 gone');
 });

@@ -1,5 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import pLimit from 'p-limit';
+import { PAGE_BYTES } from '../model/protocol.js';
 import type { Branch, Store } from '../store/store.js';
 import { type Onward, type Page, type ReadOptions, type Span, readPage } from './page.js';
 
@@ -8,6 +9,8 @@ const PAGES_AT_ONCE = 8;
 const PAGES_AHEAD = 4;
 const MOST_PAGES_HELD = 16;
 const HELD_MS = 2000;
+/** Only a very long row makes a page larger, and the next ones may be as long. */
+const LARGEST_FOLLOWED_BYTES = 2 * PAGE_BYTES;
 
 interface Answer {
   /** A socket would copy a string for each reader of a crowd. */
@@ -32,12 +35,13 @@ export class PageReads {
     return (await this.shared(key, () => this.read(branch, span, { cursor }))).bytes;
   }
 
-  /** For a reader that came with a page token, and so will likely come for the rest. */
+  /** For a reader that came with a page token. It gets one page ahead, and more once it has come for that one in time. */
   async next(branch: Branch, span: Span): Promise<Buffer> {
     const key = keyOf(branch, span);
-    const answer = await this.shared(key, () => this.take(key) ?? this.read(branch, span, { spare: [] }));
+    const keepsUp = this.held.has(key);
+    const answer = await this.shared(key, () => this.take(key) ?? this.read(branch, span, {}));
     // A page that cannot be read tells its reader so when it is asked for.
-    this.readAhead(branch, answer.onward).catch(() => undefined);
+    this.readAhead(branch, answer, keepsUp).catch(() => undefined);
     return answer.bytes;
   }
 
@@ -47,20 +51,23 @@ export class PageReads {
     return answer;
   }
 
-  private async readAhead(branch: Branch, from: Onward | undefined): Promise<void> {
-    for (let onward = from, depth = 0; onward && depth < PAGES_AHEAD; depth++) {
+  private async readAhead(branch: Branch, from: Answer, keepsUp: boolean): Promise<void> {
+    let answer: Answer | undefined = from;
+    for (let left = keepsUp ? PAGES_AHEAD : 1; left > 0; left--) {
+      if (!answer?.onward || answer.bytes.length > LARGEST_FOLLOWED_BYTES) return;
+      const { rest, spare }: Onward = answer.onward;
       // Answers go out first.
       await setImmediate();
-      const key = keyOf(branch, onward.rest);
-      const read = this.held.get(key)?.read ?? this.inFlight.get(key) ?? this.hold(key, branch, onward);
-      if (!read) return;
-      ({ onward } = await read);
+      const key = keyOf(branch, rest);
+      const held = this.held.get(key);
+      held?.expiry.refresh();
+      answer = await (held?.read ?? this.inFlight.get(key) ?? this.hold(key, branch, rest, keepsUp ? { spare } : {}));
     }
   }
 
-  private hold(key: string, branch: Branch, { rest, spare }: Onward): Promise<Answer> | undefined {
+  private hold(key: string, branch: Branch, span: Span, options: ReadOptions): Promise<Answer> | undefined {
     if (this.held.size >= MOST_PAGES_HELD) return undefined;
-    const read = this.read(branch, rest, { spare });
+    const read = this.read(branch, span, options);
     const drop = () => void this.take(key);
     this.held.set(key, { read, expiry: setTimeout(drop, HELD_MS).unref() });
     read.catch(drop);

@@ -119,6 +119,9 @@ test('three daemons keep 50 feeds exact through a kill, a pause and a crash of P
   resting.child.kill('SIGCONT');
   await resting.client.sync();
   resting = undefined;
+  // A request's job is removed just after its answer, and a crash in between would leave it to expire.
+  const jobs = () => store.query('select from tiptoe_queue.job');
+  await expect.poll(jobs).toHaveLength(TARGETS.length);
 
   await cluster.crash();
   for (const { url } of daemons) {
@@ -146,7 +149,7 @@ test('three daemons keep 50 feeds exact through a kill, a pause and a crash of P
     expect(followed.toJSON()).toEqual(replayed.toJSON());
   }
 
-  expect((await store.query('select from tiptoe_queue.job')).length).toBe(TARGETS.length);
+  await expect.poll(jobs).toHaveLength(TARGETS.length);
   for (const daemon of daemons) {
     const { code, stderr } = await daemon.stop();
     expect(code).toBe(0);

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import pLimit from 'p-limit';
 import { commitSeq } from '../model/commit-id.js';
 import { TiptoeError } from '../model/errors.js';
 import type { CommitChangesQuery, PollQuery } from '../model/feed.js';
@@ -12,6 +13,8 @@ import { PageReads } from './page-reads.js';
 import type { Page, Span } from './page.js';
 import { badRequest, checkLimit, checkWait, requireCommit } from './query.js';
 import { Seal, rejected } from './seal.js';
+
+const PAGES_AT_ONCE = 8;
 
 interface PageToken {
   branch: string;
@@ -36,8 +39,9 @@ export class ChangeReader {
     this.cursors = new Cursors(store.signingKey, graph);
     this.pollTokens = new Seal(store.signingKey, graph, 'page token');
     this.commitTokens = new Seal(store.signingKey, graph, "commit's page token");
-    this.ofPolls = new PageReads(store, (branch, span, page) => this.pollText(branch, span, page));
-    this.ofCommits = new PageReads(store, (branch, _, page) => this.commitText(branch, page));
+    const inTurn = pLimit(PAGES_AT_ONCE);
+    this.ofPolls = new PageReads(store, inTurn, (branch, span, page) => this.pollText(branch, span, page));
+    this.ofCommits = new PageReads(store, inTurn, (branch, _, page) => this.commitText(branch, page));
   }
 
   get stats() {

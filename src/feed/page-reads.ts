@@ -1,10 +1,9 @@
 import { setImmediate } from 'node:timers/promises';
-import pLimit from 'p-limit';
+import type { LimitFunction } from 'p-limit';
 import { PAGE_BYTES } from '../model/protocol.js';
 import type { Branch, Store } from '../store/store.js';
 import { type Onward, type Page, type ReadOptions, type Span, readPage } from './page.js';
 
-const PAGES_AT_ONCE = 8;
 /** Enough to keep a reader busy while the store is asked for more. */
 const PAGES_AHEAD = 4;
 const MOST_PAGES_HELD = 16;
@@ -23,10 +22,10 @@ export class PageReads {
   readonly stats = { pageReads: 0 };
   private readonly inFlight = new Map<string, Promise<Answer>>();
   private readonly held = new Map<string, { read: Promise<Answer>; expiry: NodeJS.Timeout }>();
-  private readonly inTurn = pLimit(PAGES_AT_ONCE);
 
   constructor(
     private readonly store: Store,
+    private readonly inTurn: LimitFunction,
     private readonly textOf: (branch: Branch, span: Span, page: Page) => string,
   ) {}
 

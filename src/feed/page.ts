@@ -51,7 +51,7 @@ export async function readPage(
   store: Store,
   branch: Branch,
   span: Span,
-  { cursor, spare }: ReadOptions = {},
+  { cursor, spare }: ReadOptions,
 ): Promise<Page> {
   const { afterSeq, met, lastSeq } = span;
   const gap = (seq: number) => gapError(store, branch, seq, cursor);

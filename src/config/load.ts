@@ -1,10 +1,9 @@
 import { basename, join, resolve } from 'node:path';
-import { z } from 'zod';
 import { NAME_RULE, isGoodName } from '../model/names.js';
 import { MAIN_BRANCH } from '../model/protocol.js';
 import { type Environment, PartParser } from './parse.js';
 import { type LocationSettings, type ServerSettings, branchName, location, server } from './schema.js';
-import { type SettingsSchemas, type TargetConfig, parseTarget } from './target.js';
+import { type SettingsSchemas, type TargetConfig, entriesOf, parseTarget } from './target.js';
 import { readYamlFile } from './yaml-file.js';
 
 export const CONFIG_FILE = 'tiptoe.yaml';
@@ -18,9 +17,6 @@ export interface LocationConfig extends LocationSettings {
   /** The part of `server` that holds without a daemon too. */
   feed: Pick<ServerSettings, 'max_wait' | 'probe_every' | 'notify'>;
 }
-
-const map = z.record(z.string(), z.unknown());
-const entriesOf = (raw: unknown) => Object.entries(map.safeParse(raw).data ?? {});
 
 export async function loadConfig(folder: string, schemas: SettingsSchemas, env: Environment): Promise<LocationConfig> {
   const dir = resolve(folder);

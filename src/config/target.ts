@@ -33,7 +33,7 @@ interface Context {
 
 const POLICY_KEYS = Object.keys(targetShape);
 const anySettings = z.record(z.string(), z.unknown());
-const entriesOf = (raw: unknown) => Object.entries(anySettings.safeParse(raw).data ?? {});
+export const entriesOf = (raw: unknown) => Object.entries(anySettings.safeParse(raw).data ?? {});
 const isPolicy = ([key]: [string, unknown]) => POLICY_KEYS.includes(key.toLowerCase());
 const settingsIn = (raw: unknown) => Object.fromEntries(entriesOf(raw).filter((entry) => !isPolicy(entry)));
 

@@ -26,3 +26,8 @@ export function nextTick(cadence: Cadence, after: number): number {
   if ('everyMs' in cadence) return after + cadence.everyMs;
   return CronExpressionParser.parse(cadence.cron, { currentDate: after, tz: cadence.timezone }).next().getTime();
 }
+
+export function untilNextTick(cadence: Cadence): number {
+  const now = Date.now();
+  return nextTick(cadence, now) - now;
+}

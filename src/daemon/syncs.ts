@@ -5,7 +5,7 @@ import type { Log } from '../model/log.js';
 import { MAIN_BRANCH } from '../model/protocol.js';
 import type { SyncReport, SyncRequest } from '../model/report.js';
 import { wasCostly } from '../sync/run.js';
-import { cadenceOf, nextTick } from './scheduler.js';
+import { cadenceOf, untilNextTick } from './scheduler.js';
 
 const FIRST_BACKOFF_MS = 1000;
 const LONGEST_BACKOFF_MS = 15 * 60_000;
@@ -90,7 +90,7 @@ export class Syncs {
 function pauseAfter(error: unknown, failures: number, { config }: Graph): number {
   if (!wasCostly(error)) return backoffMs(failures, FIRST_BACKOFF_MS, LONGEST_BACKOFF_MS);
   const cadence = cadenceOf(config.sync);
-  const untilNextTickMs = cadence ? nextTick(cadence, Date.now()) - Date.now() : 0;
+  const untilNextTickMs = cadence ? untilNextTick(cadence) : 0;
   return Math.max(untilNextTickMs, backoffMs(failures, FIRST_COSTLY_BACKOFF_MS, LONGEST_COSTLY_BACKOFF_MS));
 }
 

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { DelayedError, type Job } from 'bullmq';
-import { type Cadence, nextTick } from '../scheduler.js';
+import { type Cadence, nextTick, untilNextTick } from '../scheduler.js';
 import type { TickOutcome } from '../syncs.js';
 import type { TargetQueue } from './queues.js';
 
@@ -50,9 +50,4 @@ export async function endBackoff(queue: TargetQueue): Promise<void> {
   if (!job || !standing?.failures) return;
   await job.updateData({ ...standing, failures: 0 });
   if (await job.isDelayed()) await job.changeDelay(untilNextTick(standing.cadence));
-}
-
-function untilNextTick(cadence: Cadence): number {
-  const now = Date.now();
-  return nextTick(cadence, now) - now;
 }

@@ -1,5 +1,8 @@
-import { expect, test } from 'vitest';
+import { beforeEach, expect, test } from 'vitest';
 import { FOREVER, WITH_EDGE, serveShop, verdict } from '../support/server.js';
+import { warmSources } from '../support/warm-sources.js';
+
+beforeEach(warmSources);
 
 const idsOf = ({ commits }) => commits.map(({ graph_commit_id }) => graph_commit_id);
 

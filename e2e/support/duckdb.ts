@@ -7,7 +7,8 @@ import { quoteName, quoteText } from '../../src/util/sql.js';
 const OUTLIVES_FILE = /(^|;)\s*(set|pragma|attach|load|use)\b/i;
 // Starting threads takes longer than most statements here.
 const SETTINGS = { threads: '1' };
-const inTurn = pLimit(1);
+/** Runs work while `runSql` has no file attached. */
+export const inTurn = pLimit(1);
 let shared;
 
 async function rowsOf(instance, ...statements) {

@@ -1,5 +1,8 @@
-import { expect, test } from 'vitest';
+import { beforeEach, expect, test } from 'vitest';
 import { openMirror } from '../support/mirror.js';
+import { warmSources } from '../support/warm-sources.js';
+
+beforeEach(warmSources);
 
 test('a composite id is a JSON array of texts', async () => {
   const mirror = await openMirror(

@@ -2,6 +2,7 @@
 import type { DuckDBConnection, DuckDBInstance, DuckDBResultReader } from '@duckdb/node-api';
 import type { Param, Transaction } from '../sql/engine.js';
 import { readTableSql, selectSpools, writeTableSql } from './dialect.js';
+import { withParams, withoutStatement } from './params.js';
 
 export type Work<Result> = (connection: DuckDBConnection) => Promise<Result>;
 
@@ -14,10 +15,12 @@ export async function onConnection<Result>(instance: DuckDBInstance, work: Work<
   }
 }
 
-export function read(connection: DuckDBConnection, sql: string, params: Param[] = []): Promise<DuckDBResultReader> {
-  // The driver would bind a whole number as 32 bits.
-  const values = params.map((param) => (Number.isInteger(param) ? BigInt(param as number) : param));
-  return connection.runAndReadAll(sql, values.length > 0 ? values : undefined);
+export async function read(connection: DuckDBConnection, sql: string, params?: Param[]): Promise<DuckDBResultReader> {
+  try {
+    return await connection.runAndReadAll(params ? withParams(sql, params) : sql);
+  } catch (error) {
+    throw withoutStatement(error);
+  }
 }
 
 export function rowsOf<Row>(result: DuckDBResultReader): Row[] {
@@ -31,6 +34,7 @@ export function rowsOf<Row>(result: DuckDBResultReader): Row[] {
 
 export function transactionOn(connection: DuckDBConnection, hinted: [string, string][]): Transaction {
   return {
+    hasRivals: false,
     query: async <Row>(sql: string, params?: Param[]) => rowsOf<Row>(await read(connection, sql, params)),
     run: async (sql, params) => (await read(connection, sql, params)).rowsChanged,
     readSpools: (loads) => Promise.resolve(selectSpools(loads)),

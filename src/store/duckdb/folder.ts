@@ -1,6 +1,7 @@
 import { mkdir, readdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { TiptoeError } from '../../model/errors.js';
+import { duckdbErrorClass } from '../../util/errors.js';
 import { makePrivate } from '../../util/private.js';
 import { DuckdbEngine } from './engine.js';
 import { STORE_FILE, scratchRootOf } from './file.js';
@@ -43,9 +44,14 @@ export async function claimFolder(dir: string, held: string[]): Promise<void> {
 
 /** A user's database may have the file's name. An empty one is ours if its first open got as far as the `.gitignore`. */
 async function isOurs(engine: DuckdbEngine, held: string[]): Promise<boolean> {
-  const tables = await engine.query<{ sql: string }>('SELECT sql FROM duckdb_tables()');
-  if (tables.length === 0) return held.includes('.gitignore');
-  return tables.some(({ sql }) => /^CREATE TABLE meta\(.*signing_key/.test(sql));
+  try {
+    // Far quicker than listing the tables, for which DuckDB first parses all its own views.
+    await engine.query('SELECT signing_key FROM meta LIMIT 0');
+    return true;
+  } catch (error) {
+    if (!['Catalog', 'Binder'].includes(duckdbErrorClass(error) ?? '')) throw error;
+    return held.includes('.gitignore') && (await engine.query('FROM duckdb_tables()')).length === 0;
+  }
 }
 
 export function notOurs(dir: string): TiptoeError {

@@ -1,5 +1,6 @@
 import { chmod, mkdir, readFile, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import { inspect } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { runSql } from '../../../e2e/support/duckdb.js';
 import { tempDir } from '../../../e2e/support/project.js';
@@ -58,4 +59,19 @@ test('a read that began before a trim does not fail its reclaim', async () => {
     await engine.reclaim();
   });
   expect(await engine.query('FROM t')).toEqual([{ v: 2 }]);
+});
+
+test('a parameter arrives as it is, and no error quotes one', async () => {
+  const dir = await tempDir();
+  const engine = new DuckdbEngine(dir, dir);
+  await engine.open();
+  onTestFinished(() => engine.close());
+  const texts = ["'; DROP TABLE t; --", '$2 $& \\\' "', 'a\0b', '', 'é\n😀', "'".repeat(100_000)];
+  for (const value of [...texts, null, 0, -5, 2 ** 53 - 1, 1e21, 0.1 + 0.2, -1e-9, Infinity]) {
+    const rows = await engine.query(`SELECT '$1 it''s $2' AS "$1 ""$2", $2 AS value, 1-$1 AS less`, [-1, value]);
+    expect(rows).toEqual([{ '$1 "$2': "$1 it's $2", value, less: 2 }]);
+  }
+  const error = await engine.query('SELECT $1 FROM lost', ['SECRET']).catch((thrown) => thrown);
+  expect(error.message).toContain('lost does not exist');
+  expect(inspect(error)).not.toContain('SECRET');
 });

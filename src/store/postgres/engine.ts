@@ -54,6 +54,7 @@ export class PostgresEngine implements Engine {
     const run = async (sql: string, params?: Param[]) => (await guard(client.query(sql, params))).rowCount ?? 0;
     let staged = 0;
     return {
+      hasRivals: true,
       run,
       query: async <Row>(sql: string, params?: Param[]) => (await guard(client.query(sql, params))).rows as Row[],
       readSpools: (loads) => guard(stage(client, `staged${staged++}`, loads)),

@@ -26,7 +26,7 @@ export class SqlDestinationRecords implements DestinationRecords {
   }
 
   update(graph: string, name: string, change: Change) {
-    return this.write((tx) => updateRecord(tx, graph, name, change, !this.engine.exclusive));
+    return this.write((tx) => updateRecord(tx, graph, name, change));
   }
 
   private write<Result>(work: (tx: Transaction) => Promise<Result>): Promise<Result> {
@@ -40,10 +40,10 @@ async function selectRecords(db: Queryable, graph: string): Promise<Map<string, 
   return new Map(rows.map(({ name, record }) => [name, JSON.parse(record) as DestinationRecord]));
 }
 
-async function updateRecord(tx: Transaction, graph: string, name: string, change: Change, hasRivals = true) {
+async function updateRecord(tx: Transaction, graph: string, name: string, change: Change) {
   const where = 'WHERE graph = $1 AND name = $2';
   // A write takes the row's lock in words that both databases know.
-  if (hasRivals) await tx.run(`UPDATE destinations SET record = record ${where}`, [graph, name]);
+  if (tx.hasRivals) await tx.run(`UPDATE destinations SET record = record ${where}`, [graph, name]);
   const [row] = await tx.query<{ record: string }>(`SELECT record FROM destinations ${where}`, [graph, name]);
   if (!row) throw new TiptoeError('not_found', `The store no longer has the destination ${name} of ${graph}.`);
   const record = change(JSON.parse(row.record) as DestinationRecord);

@@ -9,6 +9,8 @@ export interface Queryable {
 }
 
 export interface Transaction extends Queryable {
+  /** Other transactions may write meanwhile. */
+  readonly hasRivals: boolean;
   /** Gives the number of rows that the statement changed. */
   run(sql: string, params?: Param[]): Promise<number>;
   /** SQL that selects `type, id, image, key_hash` from these spools, none of them empty. */

@@ -1,5 +1,6 @@
 import { type LastRun, NEVER_RUN } from '../../model/mirror.js';
 import type { Queryable, Transaction } from './engine.js';
+import { upsert } from './upsert.js';
 
 export const parseLastRun = (record: string | null | undefined) =>
   record ? (JSON.parse(record) as LastRun) : NEVER_RUN;
@@ -15,8 +16,10 @@ export async function updateLastRun(
   target: string,
   update: (before: LastRun) => LastRun,
 ) {
-  await tx.run(
-    'INSERT INTO last_runs VALUES ($1, $2, $3) ON CONFLICT (graph, target) DO UPDATE SET record = excluded.record',
+  await upsert(
+    tx,
+    'UPDATE last_runs SET record = $3 WHERE graph = $1 AND target = $2',
+    'INSERT INTO last_runs VALUES ($1, $2, $3)',
     [graph, target, JSON.stringify(update(await selectLastRun(tx, graph, target)))],
   );
 }

@@ -4,6 +4,7 @@ import type { Charge, Ledger, LedgerEntry, Resume, WarehouseUse } from '../ledge
 import type { Engine, Transaction } from './engine.js';
 import { selectLastRun, updateLastRun } from './last-run.js';
 import { Unrecorded } from './unrecorded.js';
+import { upsert } from './upsert.js';
 
 // Runs of one kind within a slot share a row. After a week a wake becomes a `past wake`, and all other runs of a day one `day`.
 // So no schedule can make the ledger large.
@@ -99,10 +100,11 @@ export class SqlLedger implements Ledger {
 
   async recordResume({ warehouse, resumedAt, by, runningAt, suspendedAt }: Resume): Promise<void> {
     await this.engine.transaction((tx) =>
-      tx.run(
-        `INSERT INTO resumes VALUES ($1, $2, $3, $4, $5) ON CONFLICT (warehouse, resumed_at) DO UPDATE SET
-           resumed_by = CASE resumes.resumed_by WHEN 'tiptoe' THEN 'tiptoe' ELSE excluded.resumed_by END,
-           running_at = greatest(resumes.running_at, excluded.running_at), suspended_at = excluded.suspended_at`,
+      upsert(
+        tx,
+        `UPDATE resumes SET resumed_by = CASE resumed_by WHEN 'tiptoe' THEN 'tiptoe' ELSE $3 END,
+           running_at = greatest(running_at, $4), suspended_at = $5 WHERE warehouse = $1 AND resumed_at = $2`,
+        'INSERT INTO resumes VALUES ($1, $2, $3, $4, $5)',
         [warehouse, resumedAt, by, runningAt, suspendedAt],
       ),
     );
@@ -123,7 +125,7 @@ function lineOf({ detail, ...row }: Row): Line {
 }
 
 /** Adds a line to the row at its place, or makes that row. */
-async function add(tx: Transaction, line: Line): Promise<'merged' | 'inserted'> {
+async function add(tx: Transaction, line: Line): Promise<'updated' | 'inserted'> {
   const { kind, startedAt, causes, tableCount, error, joined, changes, resumedAt, tariff, isFailing } = line;
   const place = [line.graph, line.target, line.slot, kind];
   const mayHaveShares = line.warehouse !== null && kind !== 'check' && kind !== 'deferred';
@@ -146,17 +148,15 @@ async function add(tx: Transaction, line: Line): Promise<'merged' | 'inserted'> 
     ...[...place, line.warehouse, line.endedAt, line.checkedAt, line.usedAt, line.runs, line.rowsRead],
     ...[line.credits, line.creditsIfAlwaysRead, JSON.stringify(detail)],
   ];
-  const merged = await tx.run(
+  return upsert(
+    tx,
     `UPDATE ledger SET warehouse = coalesce($5, warehouse), ended_at = $6, checked_at = coalesce($7, checked_at),
        used_at = coalesce($8, used_at), runs = runs + $9, rows_read = rows_read + $10, credits = credits + $11,
        credits_if_always_read = credits_if_always_read + $12, detail = $13
      WHERE ${AT_PLACE}`,
+    `INSERT INTO ledger VALUES ($1, $2, $3, $4, $5, ${startedAt}, $6, $7, $8, $9, $10, $11, $12, $13)`,
     values,
   );
-  if (merged) return 'merged';
-  const insert = `INSERT INTO ledger VALUES ($1, $2, $3, $4, $5, ${startedAt}, $6, $7, $8, $9, $10, $11, $12, $13)`;
-  await tx.run(`${insert} ON CONFLICT DO NOTHING`, values);
-  return 'inserted';
 }
 
 /** Folds the rows that are a week old. Only the transaction that deletes one gets it, so rivals cannot count it twice. */

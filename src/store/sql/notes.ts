@@ -1,6 +1,7 @@
 // Small texts kept by name: settings for the whole store, and notes for a branch.
 import type { Branch } from '../store.js';
 import type { Queryable, Transaction } from './engine.js';
+import { upsert } from './upsert.js';
 
 type NoteName = 'listing' | 'count' | 'guard' | 'source memory';
 
@@ -22,6 +23,6 @@ export async function selectSetting(db: Queryable, name: string): Promise<string
 }
 
 export async function writeSetting(tx: Transaction, name: string, value: string): Promise<void> {
-  const sql = 'INSERT INTO settings VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = excluded.value';
-  await tx.run(sql, [name, value]);
+  const update = 'UPDATE settings SET value = $2 WHERE name = $1';
+  await upsert(tx, update, 'INSERT INTO settings VALUES ($1, $2)', [name, value]);
 }

@@ -33,7 +33,18 @@ const METADATA = {
   COMMIT: accepted,
 };
 
-/** One Snowflake account: its catalog, its warehouses and the DuckDB that holds its rows. */
+/** The DuckDB that all accounts share. Their tables are temporary, so each sees only its own, and they end with it. */
+let instance;
+
+async function openInstance() {
+  const opened = await DuckDBInstance.create(':memory:', { autoinstall_known_extensions: 'false', threads: '1' });
+  const connection = await opened.connect();
+  await connection.run("SET GLOBAL TimeZone = 'UTC'; SET enable_external_access = false");
+  connection.closeSync();
+  return opened;
+}
+
+/** One Snowflake account: its catalog, its warehouses and the DuckDB connection that holds its rows. */
 export class Account {
   catalog = new Catalog();
   policies = new Map();
@@ -48,11 +59,9 @@ export class Account {
   #lastStampMs = 0;
 
   static async open(now) {
-    const instance = await DuckDBInstance.create(':memory:', { autoinstall_known_extensions: 'false', threads: '1' });
-    const connection = await instance.connect();
-    await connection.run("SET TimeZone = 'UTC'; SET enable_external_access = false");
+    const connection = await (await (instance ??= openInstance())).connect();
     const warehouses = new Map(['SYNC_WH', 'LOAD_WH'].map((name) => [name, new Warehouse(name, now)]));
-    return Object.assign(new Account(), { instance, connection, now, warehouses });
+    return Object.assign(new Account(), { connection, now, warehouses });
   }
 
   execute(nodes, session, statement) {
@@ -104,7 +113,7 @@ export class Account {
   /** Gives a table its `storage`, a DuckDB table that is made once it is first named. Tests list thousands and read none. */
   addStorage(table, columns) {
     const name = this.nextName('t');
-    const unsent = [`CREATE TABLE ${name} (${columns})`];
+    const unsent = [`CREATE TEMP TABLE ${name} (${columns})`];
     Object.defineProperty(table, 'storage', { get: () => (this.#owedSql.push(...unsent.splice(0)), name) });
   }
 
@@ -127,9 +136,6 @@ export class Account {
   }
 
   close() {
-    return this.#inTurn(() => {
-      this.connection.closeSync();
-      this.instance.closeSync();
-    });
+    return this.#inTurn(() => this.connection.closeSync());
   }
 }

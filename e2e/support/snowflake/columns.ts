@@ -42,7 +42,7 @@ export async function define(nodes, table, account, session) {
       column.fallback = isClock ? 'now()' : new Translator(account, session).sql(value);
     } else if (reader.accept('AUTOINCREMENT', 'IDENTITY')) {
       const sequence = account.nextName('sequence');
-      await account.run(`CREATE SEQUENCE ${sequence}`);
+      await account.run(`CREATE TEMP SEQUENCE ${sequence}`);
       column.fallback = `nextval('${sequence}')`;
     } else reader.next();
   }

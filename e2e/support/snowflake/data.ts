@@ -69,7 +69,7 @@ export async function write(reader, account, session, statement) {
   account.useWarehouse(session, statement);
   const before = { storage: account.nextName('version'), sinceMs: table.sinceMs };
   let changed;
-  await account.run(`BEGIN; CREATE TABLE ${before.storage} AS FROM ${table.storage}`);
+  await account.run(`BEGIN; CREATE TEMP TABLE ${before.storage} AS FROM ${table.storage}`);
   try {
     for (const sql of steps) changed = (await account.run(sql)).rowsChanged;
   } catch (error) {

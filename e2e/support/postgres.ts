@@ -22,25 +22,32 @@ export async function query(url, sql, values) {
   }
 }
 
+let sharedServer;
+
+/** The shared server is never stopped, so one session serves all of a worker's tests. */
+async function onSharedServer(sql) {
+  sharedServer ??= new pg.Pool({ connectionString: process.env.TIPTOE_TEST_POSTGRES_URL, allowExitOnIdle: true }).on(
+    'error',
+    () => {},
+  );
+  return (await sharedServer.query(sql)).rows;
+}
+
 /**
  * An empty database on the shared server, or on `cluster`. `url` is the superuser's. `readerUrl` is that of the role
  * `reader`, which can only SELECT, also in the tables and schemas that are made later.
  */
 export async function createDatabase({ cluster = null, encoding = 'UTF8' } = {}) {
   const serverUrl = cluster?.url ?? process.env.TIPTOE_TEST_POSTGRES_URL;
+  const onServer = cluster ? (sql) => query(serverUrl, sql) : onSharedServer;
   const name = `tiptoe_${randomBytes(6).toString('hex')}`;
   const reader = `${name}_reader`;
   const password = randomBytes(12).toString('hex');
   const url = Object.assign(new URL(serverUrl), { pathname: name }).href;
-  const server = await connect(serverUrl);
-  try {
-    const { rows } = await server.query('show server_version_num');
-    // From version 15 on the default logs every block, at twice the cost.
-    const strategy = rows[0].server_version_num >= 150_000 ? 'strategy file_copy' : '';
-    await server.query(`create database ${name} template template0 encoding '${encoding}' locale 'C' ${strategy}`);
-  } finally {
-    await server.end();
-  }
+  const [{ server_version_num }] = await onServer('show server_version_num');
+  // From version 15 on the default logs every block, at twice the cost.
+  const strategy = server_version_num >= 150_000 ? 'strategy file_copy' : '';
+  await onServer(`create database ${name} template template0 encoding '${encoding}' locale 'C' ${strategy}`);
   await query(
     url,
     `create role ${reader} login password '${password}';
@@ -55,8 +62,8 @@ export async function createDatabase({ cluster = null, encoding = 'UTF8' } = {})
     exec: async (sql) => void (await query(url, sql)),
     query: (sql, values) => query(url, sql, values),
     async drop() {
-      await query(serverUrl, `drop database ${name} with (force)`);
-      await query(serverUrl, `drop role ${reader}`);
+      await onServer(`drop database ${name} with (force)`);
+      await onServer(`drop role ${reader}`);
     },
   };
 }

@@ -10,7 +10,6 @@ const MOST_CHARS = 57_000;
 const MOST_SUMMARY_CHARS = 30_000;
 const MOST_WARNINGS = 3;
 const LONGEST_WARNING = 200;
-const MOST_NAMED = 10;
 const LONGEST_TEXT = 130;
 
 /** What Markdown, a table or GitHub would act on: `_` unless it is inside a word, and the marks that make a link. */
@@ -48,10 +47,7 @@ export function markdownLines(page: DiffPage, listings: Listing[]): string[] {
 
 /** A job's log has these too, but the comment's readers do not see that. */
 function warningLines({ not_current, warnings = [] }: DiffPage): string[] {
-  const names = someOf(
-    not_current.map((name) => code(name)),
-    MOST_NAMED,
-  );
+  const names = someOf(not_current.map((name) => code(name)));
   const texts = [
     ...(not_current.length > 0 ? [`These may differ from their source: ${names}.`] : []),
     ...warnings.slice(0, MOST_WARNINGS).map((text) => code(text, LONGEST_WARNING)),
@@ -66,15 +62,7 @@ function summaryLines(types: TypeDiff[]): string[] {
       [change.replace('_', ' '), ...(column === undefined ? [] : [code(column)])].join(' '),
     );
     const { inserted, updated, deleted, unchanged } = type;
-    return tableRow([
-      code(type.type),
-      inserted,
-      updated,
-      deleted,
-      unchanged,
-      columnCounts(type, code),
-      someOf(schema, MOST_NAMED),
-    ]);
+    return tableRow([code(type.type), inserted, updated, deleted, unchanged, columnCounts(type, code), someOf(schema)]);
   };
   const rows = firstThatFit(types.map(rowOf), MOST_SUMMARY_CHARS);
   return [
@@ -103,7 +91,7 @@ function listingLines({ type, total, changes }: Listing, room: number): string[]
       change.op === 'update'
         ? updatedColumns(change).map(({ name, was = '', is = '' }) => `${code(name)}: ${code(was)} → ${code(is)}`)
         : briefDetail(change).map((text) => code(text));
-    return tableRow([change.op, code(change.id), someOf(values, MOST_NAMED)]);
+    return tableRow([change.op, code(change.id), someOf(values)]);
   };
   // The count of rows in the frame takes a few more digits.
   const rows = firstThatFit(changes.map(rowOf), room - charsOf(framed([])) - 10);

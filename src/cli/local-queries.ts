@@ -1,4 +1,5 @@
 import type { QuerySettings } from '../config/schema.js';
+import { DAEMON_HAS_STARTED } from '../deliver/context.js';
 import { readConfig } from '../location/adapters.js';
 import { findDaemon } from '../location/daemon-file.js';
 import { storePlace } from '../location/stores.js';
@@ -6,8 +7,6 @@ import { MAIN_BRANCH } from '../model/protocol.js';
 import { Queries, type QueryTarget } from '../query/queries.js';
 import type { Flags } from './flags.js';
 import { withOwnMirror } from './own-mirror.js';
-
-const DAEMON_HAS_STARTED = new Error('A daemon has taken the store');
 
 /** Runs queries in this command when there is no daemon to ask. It holds the store only to spool, so no sync has to wait. */
 export class LocalQueries {

@@ -1,6 +1,5 @@
+import { someOf } from '../model/name-lists.js';
 import { warn } from './terminal.js';
-
-const MOST_NAMED = 10;
 
 /** Warns of the tables in a result that may differ from the source. */
 export function warnNotCurrent({
@@ -11,10 +10,9 @@ export function warnNotCurrent({
   checked_at: string | null;
 }) {
   if (names.length === 0) return;
-  const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : '';
   const check = checked_at ? `The source was last checked at ${checked_at}` : 'This branch has never checked a source';
   const verb = names.length === 1 ? 'is' : 'are';
-  warn(`${names.slice(0, MOST_NAMED).join(', ')}${more} ${verb} not current. ${check}; \`tiptoe status\` says more.`);
+  warn(`${someOf(names)} ${verb} not current. ${check}; \`tiptoe status\` says more.`);
 }
 
 /** Warns of all that an answer says against itself. */

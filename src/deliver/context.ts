@@ -40,7 +40,7 @@ export interface DeliveryContext extends DeliveryServices {
   hold: <Result>(step: (held: HeldGraph) => Promise<Result>) => Promise<Result>;
 }
 
-/** What `hold` throws in a command that has let go of the store, and must now leave the rest to a daemon. */
+/** Thrown in a command that has let go of the store, and must now leave the rest to a daemon. */
 export const DAEMON_HAS_STARTED = new TiptoeError('store_locked', 'A daemon has taken the store.');
 
 export const leaseNameOf = (graph: string, destination: string) => JSON.stringify(['deliver', graph, destination]);

@@ -2,7 +2,7 @@ import { groupBy } from '../util/collections.js';
 import type { Erased } from './report.js';
 
 /** As in `a, b and 3 more`. */
-export function someOf(names: string[], most: number): string {
+export function someOf(names: string[], most = 10): string {
   const rest = names.length - most;
   return names.slice(0, most).join(', ') + (rest > 0 ? ` and ${rest.toLocaleString('en')} more` : '');
 }

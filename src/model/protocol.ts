@@ -11,6 +11,8 @@ export const MAX_PAGE_CHANGES = 8192;
 /** For look-ups and diffs, which people read. */
 export const DEFAULT_PAGE_ROWS = 100;
 export const MAX_IDS = 100;
+/** How much of an id an error quotes. */
+export const LONGEST_ID_SHOWN = 120;
 export const PAGE_BYTES = 4 * 2 ** 20;
 
 export const KINDS = ['node', 'edge'] as const;

@@ -9,8 +9,6 @@ import { warnOf } from '../not-current.js';
 import { readPages } from '../pages.js';
 import { type Cell, counted, paint, plain, show, table, widthOf } from '../terminal.js';
 
-const MOST_NAMED = 10;
-
 export async function get(flags: Flags, type = '', ...ids: string[]): Promise<void> {
   const { branch, at } = flags;
   const answer = await withOperations(flags, (operations, signal) =>
@@ -20,7 +18,7 @@ export async function get(flags: Flags, type = '', ...ids: string[]): Promise<vo
   warnOf(answer);
   if (answer.absent.length === 0) return;
   const when = at === undefined ? '' : ' at that moment';
-  process.stderr.write(`tiptoe: ${plain(`${type} has no row ${someOf(answer.absent, MOST_NAMED)}${when}.`)}\n`);
+  process.stderr.write(`tiptoe: ${plain(`${type} has no row ${someOf(answer.absent)}${when}.`)}\n`);
   process.exitCode = 1;
 }
 

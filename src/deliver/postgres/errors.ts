@@ -1,10 +1,10 @@
 import pg from 'pg';
 import { TiptoeError } from '../../model/errors.js';
+import { LONGEST_ID_SHOWN } from '../../model/protocol.js';
 import { hasCode, isDiskFull, messageOf } from '../../util/errors.js';
 import type { Layout } from './layout.js';
 import { KEY_PREFIX } from './names.js';
 
-const LONGEST_ID_SHOWN = 120;
 export const CHECK_THE_URL = "Check the server and the destination's `url`.";
 export const APPROXIMATE = 'Mend it in the source, exclude the column, or set `approximate: true` on the destination.';
 export const OTHER_KEY = 'Mend the rows in the source, or give the table another `key`.';

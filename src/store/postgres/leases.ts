@@ -1,10 +1,9 @@
-import { backoffMs, pause } from '../../util/backoff.js';
+import { pause } from '../../util/backoff.js';
+import { LEASE_MS, leaseWaitMs } from '../../util/lease-timing.js';
 import type { Queryable } from '../sql/engine.js';
 import type { LeaseWait } from '../store.js';
 
-const RENEW_EVERY_MS = 2000;
-const LOOK_MS = { first: 10, longest: 250 };
-const EXPIRY = "now() + interval '8 seconds'";
+const EXPIRY = `now() + interval '${LEASE_MS.lasts} milliseconds'`;
 /** It is on in transactions that come through a pooler, whose backends come and go whatever the holder does. */
 export const POOLED_SETTING = 'tiptoe.pooled';
 const HOLDER = `CASE current_setting('${POOLED_SETTING}', true) WHEN 'on' THEN 0 ELSE pg_backend_pid() END`;
@@ -28,7 +27,7 @@ export class Leases {
     );
     // One that has expired stays so. Its holder goes on without it, and may then be refused when it publishes.
     const renew = `UPDATE leases SET pid = ${HOLDER}, expires_at = ${EXPIRY} WHERE ticket = ${ticket} AND expires_at > now()`;
-    const renewal = setInterval(() => void this.db.query(renew).catch(() => undefined), RENEW_EVERY_MS).unref();
+    const renewal = setInterval(() => void this.db.query(renew).catch(() => undefined), LEASE_MS.renewEvery).unref();
     const release = async () => {
       clearInterval(renewal);
       await this.db.query(`DELETE FROM leases WHERE ticket = ${ticket}`).catch(() => undefined);
@@ -37,7 +36,7 @@ export class Leases {
       const ahead = `SELECT FROM leases WHERE name = $1 AND ticket < ${ticket} AND ${LIVE}`;
       for (let looks = 1; (await this.db.query(ahead, [name])).length > 0; looks++) {
         if (looks === 1) onWait?.();
-        await pause(backoffMs(looks, LOOK_MS.first, LOOK_MS.longest), signal);
+        await pause(leaseWaitMs(looks), signal);
         signal.throwIfAborted();
       }
       return release;

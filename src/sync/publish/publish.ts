@@ -7,6 +7,7 @@ import {
   tablesByName,
   nodeDefinition,
 } from '../../model/mirror.js';
+import { LONGEST_ID_SHOWN } from '../../model/protocol.js';
 import { schemaChanges } from '../../model/schema-changes.js';
 import type { BranchState, Commit, Publication, Refusal } from '../../store/store.js';
 import { tooManyDeletes } from '../guard/max-deletes.js';
@@ -17,8 +18,6 @@ import type { Table } from '../select/table.js';
 import { type Step, failedRead } from '../step.js';
 import type { RunRequest, Target } from '../target.js';
 import { changeEdges } from './edge-changes.js';
-
-const LONGEST_ID_SHOWN = 120;
 
 /** Publishes what the run found. A table whose rows the store refuses fails alone, and the rest go again without it. */
 export async function publishRun(

@@ -1,7 +1,7 @@
 import { budgetSpent, syncCommand } from '../model/commands.js';
 import { tablesByName } from '../model/mirror.js';
 import { MAIN_BRANCH } from '../model/protocol.js';
-import type { Problem, TableStatus } from '../model/status.js';
+import type { Problem, TargetStatus } from '../model/status.js';
 import { ageOf } from '../sync/decide.js';
 import { DAY_MS } from '../util/duration.js';
 import { destinationProblems } from './destinations.js';
@@ -12,15 +12,18 @@ const MAX_AGE_WITHOUT_SCHEDULE_MS = 2 * DAY_MS;
 const MISSED = { ticks: 3, graceMs: 10 * 60_000 };
 /** Problems that leave the mirror right, and so leave `ok` true. */
 const HARMLESS: Problem['subject'][] = ['token', 'budget'];
+const isHarmless = ({ subject }: Finding) => HARMLESS.includes(subject);
 
 /** The one judge of a target's health. The command, `/status`, the metrics and the page only show its result. */
-export function health(facts: HealthFacts): { ok: boolean; problems: Problem[]; tables: TableStatus[] } {
+export function health(facts: HealthFacts): Pick<TargetStatus, 'ok' | 'unchecked' | 'problems' | 'tables'> {
   const types = [...tablesByName(facts.types).values()].sort((a, b) => (a.name < b.name ? -1 : 1));
   const ofTables = types.flatMap(({ name, state }) => (state ? tableProblems(name, state, facts) : []));
   const ofDestinations = facts.destinations.flatMap((destination) => destinationProblems(destination, facts.now));
-  const problems = [...targetProblems(facts), ...budgetProblems(facts), ...ofTables, ...ofDestinations];
+  const ofTarget = targetProblems(facts);
+  const problems = [...ofTarget, ...budgetProblems(facts), ...ofTables, ...ofDestinations];
   return {
-    ok: problems.every(({ subject }) => HARMLESS.includes(subject)),
+    ok: problems.every(isHarmless),
+    unchecked: !ofTarget.every(isHarmless),
     problems: problems.map(({ subject, name, message, since }) => ({ subject, name, message, since: iso(since) })),
     tables: types.map((type) => tableStatus(type, facts)),
   };

@@ -30,7 +30,7 @@ const rounded = (credits: number) => Math.round(credits * 1e4) / 1e4;
 
 export function targetStatus(observed: Observed): TargetStatus {
   const { graph, branch, adapter, now, ledger, lastRun, faults, policy, destinations } = observed;
-  const { ok, problems, tables } = health({ ...observed, maxStalenessMs: policy?.max_staleness });
+  const { ok, unchecked, problems, tables } = health({ ...observed, maxStalenessMs: policy?.max_staleness });
   return {
     graph,
     branch,
@@ -39,6 +39,7 @@ export function targetStatus(observed: Observed): TargetStatus {
     problems,
     error: (faults[0] ?? lastRun.error)?.message ?? null,
     last_check_at: isoOrNull(lastRun.check?.at),
+    unchecked,
     running_since: isoOrNull(observed.runningSince),
     next_sync_at: isoOrNull(observed.schedule?.nextSyncAt),
     tables,

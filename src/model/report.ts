@@ -69,6 +69,10 @@ export const syncReport = z.object({
         .describe('unknown: it is adaptive, and has no such state'),
       woke: z.boolean(),
       would_wake: z.boolean().optional().describe('On a dry run'),
+      would_pass_budget: z
+        .literal(true)
+        .optional()
+        .describe("On a dry run: it would read, though today's budget is spent"),
     })
     .nullable(),
   edges: z.array(edgeSummary).optional().describe('On a dry run'),

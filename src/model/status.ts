@@ -80,6 +80,7 @@ const targetStatus = z.object({
   next_sync_at: time.nullable(),
   error: z.string().nullable().describe('Why the last sync could check nothing'),
   last_check_at: time.nullable(),
+  unchecked: z.boolean().describe("Checks fail or are overdue, so each table's state is that of an earlier one"),
   tables: z.array(tableStatus),
   destinations: z.array(destinationStatus).optional().describe('Those of this branch, if it has any'),
   warehouse: warehouseStatus.nullable(),

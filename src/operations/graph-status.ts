@@ -45,6 +45,10 @@ export async function observeTargets(
     throw new TiptoeError('bad_request', 'max_age must be a duration with a unit, such as 90s, 15m or 2d.');
   const { store, now } = context;
   const faults = await faultsOf(graph, context);
+  // Asked first: a sync that ends meanwhile must not look ended beside facts from before its end.
+  const running = await Promise.all(
+    runners.map(async ({ name, runningSince }) => runningSince ?? store.leasedSince(leaseNameOf(graph.name, name))),
+  );
   const states = await readBranches(store, graph.name, (branch) =>
     runners.some(({ name }) => name === branch.name) ? store.readState(branch) : undefined,
   );
@@ -75,7 +79,7 @@ export async function observeTargets(
       recheckEveryMs: graph.config.sync.recheck_every,
       maxAgeMs,
       schedule: await (runner.readSchedule?.() ?? new SavedSchedule(store, runner).ofFleet(lastRun)),
-      runningSince: runner.runningSince ?? (await store.leasedSince(leaseNameOf(graph.name, branch))),
+      runningSince: running[runners.indexOf(runner)] ?? null,
       ...described,
       use: warehouse && !(warehouse instanceof Error) ? await store.ledger.lastUse(warehouse.id) : undefined,
       now: now(),

@@ -43,15 +43,25 @@ export function reportOf({ graph, name }: Target, plan: Planned, request: RunReq
   };
 }
 
-/** A dry run's report, which also has the edges, and whether a sync would wake the warehouse. */
-export function previewOf(target: Target, plan: Planned, request: RunRequest, effects: Effects): SyncReport {
-  const { warehouse } = effects;
-  const would_wake = plan.steps.some(isDue) && warehouse?.state_before === 'suspended';
+/** A dry run's report, which also has the edges, and whether a sync would wake the warehouse or go past the budget. */
+export function previewOf(
+  target: Target,
+  plan: Planned,
+  request: RunRequest,
+  effects: Effects,
+  isOverBudget: boolean,
+): SyncReport {
+  const reads = plan.steps.some(isDue);
+  const warehouse = effects.warehouse && {
+    ...effects.warehouse,
+    would_wake: reads && effects.warehouse.state_before === 'suspended',
+    ...(reads && isOverBudget && { would_pass_budget: true as const }),
+  };
   const edges = [...(plan.edges?.wanted ?? [])].map(([name, { definition }]) => {
     const { from, to, columns, origin } = definition;
     return { name, from, to, columns, origin };
   });
-  return { ...reportOf(target, plan, request, effects), warehouse: warehouse && { ...warehouse, would_wake }, edges };
+  return { ...reportOf(target, plan, request, effects), warehouse, edges };
 }
 
 /** The error for a `--table` that names nothing. It carries a report, since `sync --json` must print one. */

@@ -10,7 +10,7 @@ import type { Branch, BranchState } from '../store/store.js';
 import { sumOf } from '../util/collections.js';
 import { hasCode, isDiskFull, messageOf } from '../util/errors.js';
 import { type Mirror, leaseNameOf, openBranch, readMirror } from './branch.js';
-import { gateReads } from './cost/gate.js';
+import { gateReads, isOverBudget } from './cost/gate.js';
 import { Meter } from './cost/meter.js';
 import { pausedError } from './cost/pause.js';
 import { foreignOrigin, originOfSource } from './guard/origin.js';
@@ -42,7 +42,9 @@ export async function previewSync(target: Target, request: RunRequest): Promise<
     const mirror = await readMirror(target);
     const selected = await selectTables(target, mirror, request);
     const plan = await planAndGate(target, mirror, selected, request, meter);
-    return previewOf(target, plan, request, { warehouse: meter.report, erased: selected.erased });
+    const effects = { warehouse: meter.report, erased: selected.erased };
+    const warehouse = await meter.warehouse();
+    return previewOf(target, plan, request, effects, !!warehouse && isOverBudget(target, warehouse));
   } finally {
     await target.source.release?.();
   }
@@ -51,8 +53,8 @@ export async function previewSync(target: Target, request: RunRequest): Promise<
 async function planAndGate(target: Target, mirror: Mirror, selected: Selected, request: RunRequest, meter: Meter) {
   const plan = await planRun(target, mirror, selected, request);
   const steps = gateReads(target, plan.steps, await meter.warehouse(), request);
-  const isOverBudget = steps.some(({ outcome }) => outcome.action === 'defer' && outcome.reason === 'over_budget');
-  return { ...plan, steps, warnings: [...plan.warnings, ...(isOverBudget ? [budgetSpent(target.name)] : [])] };
+  const waitsForBudget = steps.some(({ outcome }) => outcome.action === 'defer' && outcome.reason === 'over_budget');
+  return { ...plan, steps, warnings: [...plan.warnings, ...(waitsForBudget ? [budgetSpent(target.name)] : [])] };
 }
 
 class Run {

@@ -73,7 +73,7 @@ function keptToEvery(step: Step): Step {
   return { ...step, outcome: deferral(step, 'too_soon', { until: dueAt, dueAt }) };
 }
 
-function isOverBudget({ policy }: Target, { creditsToday }: Warehouse): boolean {
+export function isOverBudget({ policy }: Target, { creditsToday }: Warehouse): boolean {
   return isBudgetSpent(creditsToday, policy.max_credits_per_day);
 }
 

@@ -1,7 +1,10 @@
-import { expect, test } from 'vitest';
+import { beforeEach, expect, test } from 'vitest';
 import { createProject } from '../support/project.js';
 import { FOREVER, SHOP, daemonConfig, serveHere } from '../support/server.js';
 import { startStandIn } from '../support/snowflake/index.js';
+import { warmSources } from '../support/warm-sources.js';
+
+beforeEach(warmSources);
 
 test('/metrics counts skips and reads by reason, waiters, probes and refusals', async () => {
   const server = { probe_every: '20ms', max_waiters: 1 };
@@ -25,6 +28,7 @@ test('/metrics counts skips and reads by reason, waiters, probes and refusals', 
       `tiptoe_tables_total{${target},outcome="skipped",reason="token_unchanged"} 1`,
       `tiptoe_rows_read_total{${target}} 5`,
       `tiptoe_staleness_seconds{${target}} 0`,
+      expect.stringMatching(/^process_cpu_seconds_total \d/),
       'tiptoe_waiters{graph="shop"} 0',
       'tiptoe_refused_total{budget="waiters"} 1',
     ]),

@@ -13,9 +13,13 @@ const DESTINATION = [...TARGET, 'destination'];
 /** A store that hangs must not take the scrape with it. */
 const STATUS_PATIENCE_MS = 4000;
 
+/** Node's own metrics. Their timer and observer cannot be stopped, so all the daemons of a process share them. */
+const processMetrics = new Registry();
+collectDefaultMetrics({ register: processMetrics });
+
 /** A daemon's metrics. They have their own registry, since tiptoe is also a library. A scrape asks no source anything. */
 export class Metrics {
-  private readonly registry = new Registry();
+  private readonly registry = Registry.merge([processMetrics]);
   /** Every graph that has a series, those that have left the config included. */
   private readonly graphNames = new Set<string>();
   readonly contentType = this.registry.contentType;
@@ -69,7 +73,6 @@ export class Metrics {
     private readonly daemon: Daemon,
     private readonly admission: Admission,
   ) {
-    collectDefaultMetrics({ register: this.registry });
     daemon.syncs.onRun(this.count);
   }
 

@@ -1,14 +1,16 @@
 import { readdir } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, test, vi } from 'vitest';
 import { killAt } from './support/kill.js';
 import { STORES } from './support/mirror.js';
 import { createProject, tempDir } from './support/project.js';
 import { seeded } from './support/random.js';
 import { Replica } from './support/replica.js';
-import { runCommand } from './support/resident.js';
 import { httpTo } from './support/server.js';
 import { quickOrSoak, soakTest } from './support/soak.js';
+import { warmSources } from './support/warm-sources.js';
+
+beforeEach(warmSources);
 
 const PUBLISH = ['src/store/sql/sql-store.js', 'SqlStore.publish'];
 const STATEMENT = { embedded: ['@duckdb/node-api', 'DuckDBConnection.run'], Postgres: ['pg', 'Client.query'] };
@@ -21,19 +23,22 @@ async function createRounds(store, rows) {
     `create table big as select range::int id, 0 round from range(${rows}); create table small as select 0 id, 0 round`,
   );
   const env = { TMPDIR: await tempDir() };
+  vi.stubEnv('TMPDIR', env.TMPDIR);
   const replica = new Replica();
+  async function use(work) {
+    const location = await project.open();
+    return work(location).finally(() => location.close());
+  }
   return {
     project,
     env,
     write: (round) => project.sql(`update big set round = ${round}; update small set round = ${round}`),
     scratch: () => (config.store ? readdir(env.TMPDIR) : project.leftovers()),
-    sync: async () => JSON.parse((await runCommand(['sync', '--json'], { cwd: project.dir, env })).stdout),
+    sync: () => use((location) => location.sync()),
 
     /** The one round that a reader now holds. The replica refuses a gap or a repeat. */
     async mirrored() {
-      const location = await project.open();
-      await replica.catchUp(location, { limit: 8192 });
-      await location.close();
+      await use((location) => replica.catchUp(location, { limit: 8192 }));
       const all = ['big', 'small'].flatMap((type) => [...replica.rows(type).values()]);
       const rounds = [...new Set(all.map(({ round }) => round))];
       expect([all.length, rounds.length]).toEqual([rows + 1, 1]);
@@ -57,7 +62,8 @@ describe.each(Object.keys(STORES))('kill -9 on the %s store', (store) => {
     const points = [
       ['before the commit', command, atCommit('before'), false],
       ['after the commit', command, atCommit('after'), true],
-      ['before the reply', daemon, atReply, true],
+      // Nothing that follows the commit differs between the stores.
+      ...(quickOrSoak(store === 'embedded', true) ? [['before the reply', daemon, atReply, true]] : []),
     ];
     await sync();
     for (const [i, [point, run, kill, isPublished]] of points.entries()) {

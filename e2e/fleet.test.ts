@@ -2,12 +2,12 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Client } from '../src/client/index.js';
 import { ageLocks, skipAhead } from './support/clock.js';
 import { findBinaries } from './support/postgres-cluster.js';
 import { privateCluster } from './support/postgres-source.js';
-import { createDatabase } from './support/postgres.js';
+import { connect, createDatabase } from './support/postgres.js';
 import { createProject, outcomes } from './support/project.js';
 import { Replica, brief } from './support/replica.js';
 import { serveHere } from './support/server.js';
@@ -51,9 +51,13 @@ const BRISK = { every: '100ms' };
 async function createStore(options = {}) {
   const store = await createDatabase(options);
   if (!options.cluster) onTestFinished(store.drop);
-  const jobs = () => store.query('select queue, name, state::text, process_at_ms from tiptoe_queue.job order by 1, 2');
+  const session = await connect(store.url);
+  onTestFinished(() => session.end());
+  const query = async (sql) => (await session.query(sql)).rows;
+  const jobs = () => query('select queue, name, state::text, process_at_ms from tiptoe_queue.job order by 1, 2');
   return {
     ...store,
+    query,
     jobs,
     ageLocks: () => ageLocks(store),
     jobStates: async () => (await jobs()).map((job) => `${job.queue} ${job.name} ${job.state}`),
@@ -108,14 +112,14 @@ async function answerOf(daemon, path, body = undefined) {
 describe('the feed', () => {
   test.for([
     ['a notification', { probe_every: '1d' }],
-    ['the probe alone', { notify: false }],
+    ['the probe alone', { notify: false, probe_every: '50ms' }],
   ])("wakes a waiter for another daemon's commit by %s, and takes that daemon's cursor", async ([, server]) => {
     const fleet = await createFleet({ sync: OFF, server: { ...server, max_wait: '10m', shutdown_grace: '11m' } });
     const [writer, reader] = await Promise.all([fleet.serve(), fleet.serve('feed')]);
     await writer.client.sync();
     const { cursor } = await writer.client.poll();
     const waiting = reader.client.poll({ cursor, wait: 600 });
-    await expect.poll(async () => (await fetch(`${reader.url}/metrics`)).text()).toMatch(/^tiptoe_waiters\S* 1$/m);
+    await reader.parked(1);
 
     await fleet.put('value', 'b');
     const { commit } = await writer.client.sync();
@@ -123,6 +127,7 @@ describe('the feed', () => {
     expect(page.blocks.map(({ cause, changes }) => [cause.graph_commit_id, changes.map(brief)])).toEqual([
       [commit, ['update t 1']],
     ]);
+    expect(await writer.client.poll({ cursor })).toEqual(page);
     expect(await writer.client.poll({ cursor: page.cursor })).toEqual({ ...page, blocks: [] });
   });
 });
@@ -251,7 +256,8 @@ describe('schedules', () => {
 describe('POST /sync', () => {
   test("a feed daemon answers with a worker's report or error, and runs no sync itself", async () => {
     const fleet = await createFleet({ sync: OFF });
-    const [feed, worker] = await Promise.all([fleet.serve('feed'), fleet.spawn('worker')]);
+    const [feed, worker] = await Promise.all([fleet.serve('feed'), fleet.serve('worker')]);
+    const ownSyncs = vi.spyOn(feed.graph, 'sync');
     expect((await answerOf(worker, '/graphs')).status).toBe(404);
     expect((await answerOf(worker, '/readyz')).status).toBe(200);
 
@@ -264,7 +270,7 @@ describe('POST /sync', () => {
     expect(outcomes(await first)).toEqual({ t: 'read first_read' });
     expect((await later).map(({ tables }) => tables[0].updated)).toContain(1);
     expect(fleet.events('end').length).toBeLessThan(21);
-    expect(new Set(fleet.events().map(({ pid }) => pid))).toEqual(new Set([worker.pid]));
+    expect([ownSyncs.mock.calls, worker.runsOf()]).toEqual([[], fleet.events('end').length]);
 
     const location = await fleet.project.open();
     await fleet.put('fail');
@@ -294,6 +300,7 @@ describe('POST /sync', () => {
   test('is finished by another worker when its own stops', async () => {
     const fleet = await createFleet({ sync: OFF });
     const [feed, leaving] = await Promise.all([fleet.serve('feed'), fleet.spawn('worker')]);
+    expect((await answerOf(leaving, '/graphs')).status).toBe(404);
     await fleet.put('hold');
     const asked = feed.client.sync();
     await reaches(() => fleet.events('start'), 1);

@@ -2,9 +2,21 @@ import { generateKeyPairSync } from 'node:crypto';
 import { readFile, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SignJWT, UnsecuredJWT } from 'jose';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { createProject } from '../support/project.js';
-import { FOREVER, SHOP, daemonConfig, httpTo, serveHere, serveShop, verdict } from '../support/server.js';
+import {
+  FOREVER,
+  SHOP,
+  daemonConfig,
+  httpTo,
+  serveHere,
+  serveShop,
+  serveUnsynced,
+  verdict,
+} from '../support/server.js';
+import { warmSources } from '../support/warm-sources.js';
+
+beforeEach(warmSources);
 
 const ACTIONS = ['read', 'export', 'sync', 'branch', 'status', 'query'];
 const ROUTES = {
@@ -52,7 +64,7 @@ async function serveWithJwt() {
 test('every route asks for its own action, and only four are public', async () => {
   const actors = Object.fromEntries(ACTIONS.map((action) => [action, { token: `may-${action}`, allow: action }]));
   actors.both = { token: 'both', allow: ['sync', 'branch'] };
-  const shop = await serveShop({ server: { actors } });
+  const shop = await serveUnsynced({ server: { actors } });
   const { paths } = (await shop.get('/openapi.json')).body;
   const guarded = Object.entries(paths).filter(([path]) => !PUBLIC.includes(path));
   const listed = guarded.flatMap(([path, methods]) => Object.keys(methods).map((m) => `${m.toUpperCase()} ${path}`));
@@ -176,7 +188,7 @@ test('SIGHUP reloads actors, for waiters too, and no secret is ever shown', asyn
 });
 
 test('with no actors it refuses a foreign Host or Origin, and listens on loopback only', async () => {
-  const shop = await serveShop();
+  const shop = await serveUnsynced();
   const { host, port } = new URL(shop.url);
   const statusWith = async (headers, line = 'GET /graphs/shop/changes') =>
     Number((await shop.raw(`${line} HTTP/1.1\r\n${headers}\r\nConnection: close\r\n\r\n`)).split(' ')[1]);

@@ -1,9 +1,12 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { Replica } from '../support/replica.js';
 import { WITH_EDGE, blocksOf, holdNext, serveShop, verdict } from '../support/server.js';
+import { warmSources } from '../support/warm-sources.js';
+
+beforeEach(warmSources);
 
 const linesOf = ({ text }) =>
   text

@@ -1,6 +1,9 @@
-import { expect, test } from 'vitest';
+import { beforeEach, expect, test } from 'vitest';
 import { Replica } from '../support/replica.js';
 import { SHOP, blocksOf, serveShop } from '../support/server.js';
+import { warmSources } from '../support/warm-sources.js';
+
+beforeEach(warmSources);
 
 const refusal = (graph_commit_id, type_name) => ({
   status: 409,
@@ -48,16 +51,21 @@ test('the blocks before a boundary come first, then a 409, for readers of that t
 
 test('a retyped column, a new key, a column added to a keyless table and a removed table are boundaries', async () => {
   const shop = await serveShop({}, `${SHOP}; create table log as select 1 n`);
-  const steps = [
-    ['orders', 'alter table orders alter total type text'],
-    ['customers', 'drop table customers; create table customers(id int, name text primary key)'],
-    ['log', 'alter table log add column m int'],
-    ['log', 'drop table log', { prune: true, tables: ['log'] }],
-  ];
-  for (const [type, sql, request] of steps) {
-    const cursor = await shop.head();
-    const commit = await shop.commit(sql, request);
-    expect(await shop.poll({ cursor }), sql).toMatchObject(refusal(commit, type));
-    expect((await shop.poll({ cursor, schema: 'continue' })).body.caught_up).toBe(true);
+  async function expectBoundary(place, commit, type) {
+    expect(await shop.poll(place), type).toMatchObject(refusal(commit, type));
+    expect((await shop.poll({ ...place, schema: 'continue' })).body.caught_up, type).toBe(true);
   }
+  const changes = {
+    orders: 'alter table orders alter total type text',
+    customers: 'drop table customers; create table customers(id int, name text primary key)',
+    log: 'alter table log add column m int',
+  };
+  const places = await Promise.all(
+    Object.keys(changes).map(async (type) => ({ type, cursor: await shop.head({ type }) })),
+  );
+  const changed = await shop.commit(Object.values(changes).join(';'));
+  for (const place of places) await expectBoundary(place, changed, place.type);
+
+  const cursor = await shop.head();
+  await expectBoundary({ cursor }, await shop.commit('drop table log', { prune: true, tables: ['log'] }), 'log');
 });

@@ -1,12 +1,15 @@
-import { expect, test, vi } from 'vitest';
-import { DUCKDB_TARGET, createProject } from '../support/project.js';
+import { beforeEach, expect, test, vi } from 'vitest';
+import { DUCKDB_TARGET } from '../support/project.js';
 import { Replica } from '../support/replica.js';
-import { SHOP, blocksOf, daemonConfig, holdNext, serveHere, serveShop, verdict } from '../support/server.js';
+import { SHOP, blocksOf, holdNext, serveShop, serveUnsynced, verdict } from '../support/server.js';
+import { warmSources } from '../support/warm-sources.js';
+
+beforeEach(warmSources);
 
 const TWO_TARGETS = { targets: { main: DUCKDB_TARGET, b: { ...DUCKDB_TARGET, path: 'b.duckdb', from: 'main' } } };
 
 test('main is there, empty, before the first sync', async () => {
-  const shop = await serveHere(await createProject(daemonConfig(), SHOP));
+  const shop = await serveUnsynced();
   expect((await shop.get('/graphs')).body).toEqual({ graphs: [{ graph_id: 'shop' }] });
   expect((await shop.get('branches')).body).toEqual({ branches: ['main'] });
   expect((await shop.get('snapshot')).body).toMatchObject({ head_commit_id: null, types: [] });
@@ -93,7 +96,7 @@ test('listing and status outlive a branch that is deleted under them', async () 
 });
 
 test('a listing that loses the race three times is a 500, not a 404', async () => {
-  const shop = await serveHere(await createProject(daemonConfig()));
+  const shop = await serveUnsynced();
   await expect.poll(async () => (await shop.get('branches')).status).toBe(200);
   const listings = vi.spyOn(shop.store, 'listBranches').mockResolvedValue(['main', 'gone']);
   expect(verdict(await shop.get('branches'))).toBe('500 internal');

@@ -1,9 +1,12 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { expect, onTestFinished, test } from 'vitest';
+import { beforeEach, expect, onTestFinished, test } from 'vitest';
 import { Client, follow } from '../../src/client/index.js';
 import { Replica } from '../support/replica.js';
 import { FOREVER, blocksOf, daemonConfig, serveHere, serveShop } from '../support/server.js';
+import { warmSources } from '../support/warm-sources.js';
+
+beforeEach(warmSources);
 
 const CONTRACT = { 'Tiptoe-Http-Api': '1' };
 const page = (cursor) => ({ body: { blocks: [], cursor, caught_up: true } });
@@ -108,8 +111,12 @@ test('an error that waiting cannot cure ends follow, with its code and details',
   await expect(tooLong).rejects.toThrow('max_wait');
 });
 
-test("a new client's first poll waits, from the head that it first saw", async () => {
+test("a new client's first wait is checked as a later one is, and its first poll waits from the head that it first saw", async () => {
   const shop = await serveShop();
+  const newClient = () => new Client({ url: shop.url, graph: 'shop' });
+  await expect(newClient().commits({ wait: 601 })).rejects.toThrow('max_wait');
+  expect((await newClient().commits({ wait: FOREVER })).commits).toHaveLength(1);
+
   const wait = shop.client.poll({ wait: FOREVER });
   await shop.parked(1);
   await shop.commit('delete from orders where id = 1');
@@ -128,10 +135,4 @@ test('a signal also stops the request that finds the graph', async () => {
     await expect(new Client({ url })[call](undefined, options)).rejects.toMatchObject({ name: 'AbortError' });
   await expect(new Client({ url }).baseline({}, options).next()).rejects.toMatchObject({ name: 'AbortError' });
   expect(requests).toEqual([]);
-});
-
-test("a new client's wait for commits is refused as a later one is, though there are some to read", async () => {
-  const { url } = await serveShop();
-  await expect(new Client({ url, graph: 'shop' }).commits({ wait: 601 })).rejects.toThrow('max_wait');
-  expect((await new Client({ url, graph: 'shop' }).commits({ wait: FOREVER })).commits).toHaveLength(1);
 });

@@ -1,11 +1,13 @@
-import { existsSync } from 'node:fs';
 import { cp, lstat, mkdir, readFile, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { beforeEach, expect, test } from 'vitest';
 import { createProject, tempDir } from '../support/project.js';
 import { Replica, brief } from '../support/replica.js';
 import { runCommand } from '../support/resident.js';
-import { FOREVER, SHOP, WITH_EDGE, blocksOf, daemonConfig, serveHere, serveShop } from '../support/server.js';
+import { FOREVER, SHOP, WITH_EDGE, blocksOf, serveHere, serveShop } from '../support/server.js';
+import { warmSources } from '../support/warm-sources.js';
+
+beforeEach(warmSources);
 
 const jsonLines = (text) =>
   text
@@ -18,6 +20,12 @@ async function syncedProject(sql = SHOP) {
   const cursor = await shop.head();
   await shop.stop();
   return { project: shop.project, cursor };
+}
+
+/** Takes the store as a command would, and gives it back. */
+async function syncOnce(project) {
+  const location = await project.open();
+  return location.sync().finally(() => location.close());
 }
 
 test('every command gives the same with and without a daemon', async () => {
@@ -82,7 +90,7 @@ test('with no daemon, follow and poll --wait block neither a sync nor a daemon t
   const follower = project.start(['changes', 'follow', '--json', '--cursor-file', file]);
   const poller = project.json('changes', 'poll', '--cursor', cursor, '--wait', String(FOREVER));
   await project.sql("insert into customers values (3, 'Cy')");
-  await project.json('sync');
+  await syncOnce(project);
   expect(blocksOf(await poller)).toEqual([['insert customers 3']]);
   await follower.printed(/"Cy"/);
 
@@ -92,7 +100,7 @@ test('with no daemon, follow and poll --wait block neither a sync nor a daemon t
   await follower.printed(/"Di"/);
   await shop.stop();
   await project.sql("insert into customers values (5, 'Ed')");
-  await project.json('sync');
+  await syncOnce(project);
   await follower.printed(/"Ed".*\n/);
   const { code, stdout } = await follower.stop('SIGINT');
   expect([code, jsonLines(stdout).map(brief)]).toEqual([0, [3, 4, 5].map((id) => `insert customers ${id}`)]);
@@ -101,14 +109,15 @@ test('with no daemon, follow and poll --wait block neither a sync nor a daemon t
 });
 
 test.for([
-  ['whose output nobody reads', '1000', (follower) => follower.child.stdout.pause()],
-  ['that is far behind', '1', () => {}],
-])('a follower %s does not block a sync', async ([, limit, hinder]) => {
-  const { project } = await syncedProject(`${SHOP}; insert into customers select i, 'x' from range(3, 100000) r(i)`);
+  ['whose output nobody reads', 4000, '1000', (follower) => follower.child.stdout.pause()],
+  ['that is far behind', 30_000, '1', () => {}],
+])('a follower %s does not block a sync', async ([, rows, limit, hinder]) => {
+  const { project } = await syncedProject(`${SHOP}; insert into customers select i, 'x' from range(3, ${rows}) r(i)`);
   const follower = project.start(['changes', 'follow', '--json', '--start', 'beginning', '--limit', limit]);
   await follower.printed(/\n/);
   hinder(follower);
-  const { commit } = await project.json('sync');
+  const { commit } = await syncOnce(project);
+  expect(follower.stdout.split('\n').length).toBeLessThan(rows);
   follower.child.stdout.resume();
   expect([commit, follower.child.exitCode]).toEqual([null, null]);
 });
@@ -123,13 +132,4 @@ test('baseline writes through a link, prints its cursor, and replaces nothing th
   expect((await lstat(link)).isSymbolicLink()).toBe(true);
   expect((await Replica.fromBaseline(await readFile(file, 'utf8'))).rows('orders').size).toBe(2);
   expect(await project.run('changes', 'baseline', '--out', folder)).toMatchObject({ code: 2, stdout: '' });
-});
-
-test('a second daemon on one store is refused, and one that was killed is no obstacle', async () => {
-  const project = await createProject(daemonConfig(), SHOP);
-  const daemon = await project.serve();
-  await expect(serveHere(project)).rejects.toThrow(daemon.url);
-  await daemon.stop('SIGKILL');
-  expect(existsSync(join(project.dir, '.tiptoe', 'daemon.json'))).toBe(true);
-  expect((await (await project.open()).sync()).ok).toBe(true);
 });

@@ -1,8 +1,11 @@
 import { cp, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { beforeEach, expect, test } from 'vitest';
 import { createProject } from '../support/project.js';
 import { SHOP, blocksOf, daemonConfig, serveHere, serveShop, verdict } from '../support/server.js';
+import { warmSources } from '../support/warm-sources.js';
+
+beforeEach(warmSources);
 
 const rejected = (reason) => ({
   status: 400,

@@ -1,6 +1,9 @@
-import { expect, test } from 'vitest';
+import { beforeEach, expect, test } from 'vitest';
 import { Replica } from '../support/replica.js';
 import { SHOP, blocksOf, holdNext, serveShop, verdict } from '../support/server.js';
+import { warmSources } from '../support/warm-sources.js';
+
+beforeEach(warmSources);
 
 test('trimmed history is a 410 that a baseline cures, and a cursor at the head never expires', async () => {
   const shop = await serveShop();

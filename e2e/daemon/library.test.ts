@@ -1,6 +1,11 @@
-import { expect, test } from 'vitest';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { beforeEach, expect, test } from 'vitest';
 import { createProject } from '../support/project.js';
-import { SHOP, blocksOf, daemonConfig } from '../support/server.js';
+import { SHOP, blocksOf, daemonConfig, serveHere } from '../support/server.js';
+import { warmSources } from '../support/warm-sources.js';
+
+beforeEach(warmSources);
 
 test('a location syncs, polls and follows in this process, and closing it ends follow', async () => {
   const shop = await (await createProject({}, SHOP)).open();
@@ -15,23 +20,23 @@ test('a location syncs, polls and follows in this process, and closing it ends f
   expect((await last).done).toBe(true);
 });
 
-test('a location goes through the daemon that holds its store, and finds it again after a restart', async () => {
+test('a location goes through the daemon that holds its store, also after a kill and a restart, and a second daemon is refused', async () => {
   const project = await createProject(
     daemonConfig({ server: { actors: { app: { token: 'x', allow: 'read' } } } }),
     SHOP,
   );
   const daemon = await project.serve();
+  await expect(serveHere(project)).rejects.toThrow(daemon.url);
   const shop = await project.open();
   expect(shop.holdsStore).toBe(false);
-  await shop.sync();
   const { cursor } = await shop.poll();
   const waiting = shop.follow({ cursor }).next();
   await daemon.stop('SIGKILL');
   await expect(shop.poll()).rejects.toMatchObject({ code: 'unavailable' });
-  await project.serve();
-  await project.sql('delete from orders where id = 1');
+  expect(existsSync(join(project.dir, '.tiptoe', 'daemon.json'))).toBe(true);
+  const next = await serveHere(project);
   await shop.sync();
-  expect(blocksOf((await waiting).value)).toEqual([['delete orders 1']]);
+  expect([next.runsOf(), blocksOf((await waiting).value)]).toMatchObject([1, [{ length: 4 }]]);
 });
 
 test('upkeep calls name a field that is missing, and pass over one too many', async () => {

@@ -1,8 +1,11 @@
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
-import { expect, onTestFinished, test } from 'vitest';
+import { beforeEach, expect, onTestFinished, test } from 'vitest';
 import { createProject } from '../support/project.js';
-import { FOREVER, SHOP, blocksOf, daemonConfig, holdNext, serveShop } from '../support/server.js';
+import { FOREVER, SHOP, blocksOf, daemonConfig, holdNext, serveShop, serveUnsynced } from '../support/server.js';
+import { warmSources } from '../support/warm-sources.js';
+
+beforeEach(warmSources);
 
 async function connectMcp({ url }, token = undefined) {
   const client = new Client({ name: 'test', version: '1' });
@@ -72,7 +75,7 @@ test('changes_poll waits, on the same budget as HTTP, and a client that leaves f
 });
 
 test('equal calls of changes_poll share a read slot', async () => {
-  const shop = await serveShop({ server: { max_reads: 1 } });
+  const shop = await serveUnsynced({ server: { max_reads: 1 } });
   const { call } = await connectMcp(shop);
   const held = holdNext(shop.graph.changes, 'poll');
   const first = call('changes_poll', { start: 'beginning' });
@@ -89,7 +92,7 @@ test('tools keep to the access rules, also at the end of a wait', async () => {
     locations: [finance.dir],
     server: { actors: { agent: { token: 'agent-token', allow, graphs: 'shop' } } },
   });
-  const shop = await serveShop(configWith('read'));
+  const shop = await serveUnsynced(configWith('read'));
   await expect(connectMcp(shop)).rejects.toThrow('unauthorized');
   const { call } = await connectMcp(shop, 'agent-token');
   const forbidden = { isError: true, body: { code: 'forbidden', error: expect.any(String) } };
@@ -100,6 +103,6 @@ test('tools keep to the access rules, also at the end of a wait', async () => {
   await shop.parked(1);
   await shop.project.configure(daemonConfig(configWith('status')));
   await shop.reload();
-  await shop.commit('delete from orders');
+  await shop.graph.sync();
   expect(await wait).toEqual(forbidden);
 });

@@ -38,7 +38,7 @@ describe.for(quickOrSoak(['embedded'], Object.keys(STORES)))('on the %s store', 
 
   test('it opens every route that is not public, and none while an actor is set', async () => {
     const config = daemonConfig(await STORES[kind]());
-    const shop = await serveHere(await createProject(config, SHOP), AUTH);
+    const shop = await serveHere(await createProject(config), AUTH);
     const owner = shop.as(await shop.host.ownerToken.read());
     const { paths } = (await shop.get('/openapi.json')).body;
     const routes = Object.entries(paths)
@@ -66,10 +66,9 @@ describe.for(quickOrSoak(['embedded'], Object.keys(STORES)))('on the %s store', 
 });
 
 test("another store's token is refused, and --no-auth does not override actors", async () => {
-  const [shop, other] = [await serveHere(await createProject(), AUTH), await serveHere(await createProject(), AUTH)];
-  expect(verdict(await shop.as(await other.host.ownerToken.read()).poll())).toBe('401 unauthorized');
-
-  const guarded = await serveHere(await createProject({ server: { actors: ACTORS } }), { noAuth: true });
+  const shop = await serveHere(await createProject(daemonConfig()), AUTH);
+  const guarded = await serveHere(await createProject(daemonConfig({ server: { actors: ACTORS } })), { noAuth: true });
+  expect(verdict(await shop.as(await guarded.host.ownerToken.read()).poll())).toBe('401 unauthorized');
   expect(verdict(await guarded.poll())).toBe('401 unauthorized');
   expect(await guarded.project.run('token')).toMatchObject({ code: 0, stderr: expect.stringContaining('refuses') });
   expect(await guarded.project.run('token', '--server', guarded.url)).toMatchObject({ code: 2, stdout: '' });
@@ -86,10 +85,10 @@ test('on a terminal, serve prints a link with the token in its fragment', async 
 });
 
 test("a program that takes over a killed daemon's port is sent no secret", async () => {
-  const project = await createProject(daemonConfig(), SHOP);
+  const project = await createProject(daemonConfig());
   const daemon = await project.serve([], AUTH);
   const location = await project.open();
-  expect((await location.sync()).ok).toBe(true);
+  expect((await location.snapshot()).types).toEqual([]);
   const { text: ready } = await httpTo(daemon.url).get('/readyz');
   await daemon.stop('SIGKILL');
 

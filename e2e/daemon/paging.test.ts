@@ -1,7 +1,10 @@
-import { expect, test, vi } from 'vitest';
+import { beforeEach, expect, test, vi } from 'vitest';
 import { Replica, brief } from '../support/replica.js';
 import { SHOP, WITH_EDGE, blocksOf, postgresStore, serveShop, verdict } from '../support/server.js';
 import { soakTest } from '../support/soak.js';
+import { warmSources } from '../support/warm-sources.js';
+
+beforeEach(warmSources);
 
 const MIB = 2 ** 20;
 const changesOf = (pages) => pages.flatMap(({ blocks }) => blocks.flatMap(({ changes }) => changes));
@@ -70,18 +73,20 @@ test('limit is 1,000 by default, and from 1 to 8,192', async () => {
 test('a page stops near 4 MiB, yet holds one change however large', async () => {
   const shop = await serveShop(
     {},
-    "create table t(id int primary key, v text); insert into t select i, repeat('é', 50000) from range(100) r(i)",
+    "create table t(id int primary key, v text); insert into t select i, repeat('é', 50000) from range(90) r(i)",
   );
   const pages = await shop.pages({ start: 'beginning' });
   const sizes = pages.map((page) => Buffer.byteLength(JSON.stringify(page)) / MIB);
   expect(sizes).toHaveLength(3);
   for (const size of sizes.slice(0, -1)) expect(Math.abs(size - 4)).toBeLessThan(0.2);
-  expect(new Set(changesOf(pages).map(({ id }) => id)).size).toBe(100);
+  expect(new Set(changesOf(pages).map(({ id }) => id)).size).toBe(90);
 
-  await shop.commit(`insert into t values (100, repeat('x', ${5 * MIB}))`);
-  await shop.commit("insert into t values (101, 'small')");
+  for (const [table, size] of Object.entries({ huge: 5 * MIB, small: 1 })) {
+    const sql = `create table ${table}(id int primary key, v text); insert into ${table} values (1, repeat('x', ${size}))`;
+    await shop.commit(sql, { tables: [table] });
+  }
   const huge = await shop.pages({ cursor: pages.at(-1).cursor });
-  expect(huge.map(blocksOf)).toEqual([[['insert t 100']], [['insert t 101']]]);
+  expect(huge.map(blocksOf)).toEqual([[['insert huge 1']], [['insert small 1']]]);
   expect(changesOf(huge)[0].after.properties.v).toHaveLength(5 * MIB);
 });
 

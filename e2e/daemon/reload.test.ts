@@ -1,14 +1,18 @@
 import { cp, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { stringify } from 'yaml';
 import duckdb from '../../adapters/duckdb/index.js';
 import { ManifestFile } from '../../src/config/dbt/manifest.js';
+import { ageFiles } from '../support/clock.js';
 import { STORES } from '../support/mirror.js';
 import { DUCKDB_TARGET, createProject, outcomes } from '../support/project.js';
 import { FOREVER, SHOP, daemonConfig, holdNext, serveHere, verdict } from '../support/server.js';
 import { quickOrSoak } from '../support/soak.js';
+import { warmSources } from '../support/warm-sources.js';
+
+beforeEach(warmSources);
 
 const QUICK = { configStillMs: 30 };
 const OTHER = { adapter: 'duckdb', path: 'other.duckdb' };
@@ -18,12 +22,6 @@ const NO_SSN = { tables: ['*', { table: 'people', exclude: 'ssn' }] };
 const types = (report) => Object.keys(outcomes(report));
 const breakFile = ({ dir }) => writeFile(join(dir, 'tiptoe.yaml'), 'targets: [');
 const commits = async (shop, path = 'commits', query = {}) => (await shop.get(path, query)).body.commits?.length;
-
-function spyOn(object, method) {
-  const spy = vi.spyOn(object, method);
-  onTestFinished(() => spy.mockRestore());
-  return spy;
-}
 
 describe.for(quickOrSoak(['embedded'], Object.keys(STORES)))('on the %s store', (kind) => {
   /** A project whose `edit` rewrites its file, keeping the store. */
@@ -74,7 +72,7 @@ describe.for(quickOrSoak(['embedded'], Object.keys(STORES)))('on the %s store', 
   test('targets come, move and go, and one that stays keeps its open source', async () => {
     const project = await editable();
     await project.sql(SECRET, OTHER.path);
-    const opens = spyOn(duckdb, 'open');
+    const opens = vi.spyOn(duckdb, 'open');
     const opened = () => opens.mock.calls.map(([{ path }]) => path);
     const shop = await serveHere(project, QUICK);
     await shop.post('sync');
@@ -89,7 +87,7 @@ describe.for(quickOrSoak(['embedded'], Object.keys(STORES)))('on the %s store', 
 
     const source = await opens.mock.results[1].value;
     source.close ??= () => undefined;
-    const close = spyOn(source, 'close');
+    const close = vi.spyOn(source, 'close');
     await project.edit({ targets: { main: DUCKDB_TARGET, pr: OTHER } });
     const moved = await shop.post('sync', { target: 'pr', accept: true });
     expect(outcomes(moved.body)).toMatchObject({ people: 'read first_read' });
@@ -104,27 +102,29 @@ describe.for(quickOrSoak(['embedded'], Object.keys(STORES)))('on the %s store', 
   });
 
   test('the schedule follows the file, and an edit of something else starts no sync', async () => {
+    ageFiles();
     const project = await editable();
     const shop = await serveHere(project, QUICK);
     const hourly = { sync: { every: '1h' } };
     await project.edit(hourly);
-    await expect.poll(() => shop.metric('syncs_total', '"main"')).toBe(1);
+    await expect.poll(shop.runsOf).toBe(1);
     const targets = { main: DUCKDB_TARGET, pr: DUCKDB_TARGET };
     await project.edit({ ...hourly, targets });
-    await expect.poll(() => shop.metric('syncs_total', '"pr"')).toBe(1);
-    expect(await shop.metric('syncs_total', '"main"')).toBe(1);
+    await expect.poll(() => shop.runsOf({ branch: 'pr' })).toBe(1);
+    expect(shop.runsOf({ branch: 'main' })).toBe(1);
 
     await project.edit({ sync: { every: '20ms' } });
-    await shop.afterRuns(4);
+    await shop.afterRuns(3);
     await project.edit();
     // This one runs after any that had begun.
     await shop.post('sync');
-    const runs = await shop.metric('syncs_total');
+    const runs = shop.runsOf();
     await sleep(300);
-    expect([await shop.metric('syncs_total'), await shop.metric('syncs_total', '"pr"')]).toEqual([runs, 1]);
+    expect([shop.runsOf(), shop.runsOf({ branch: 'pr' })]).toEqual([runs, 1]);
   });
 
   test('a broken file serves readers, syncs nothing and shows in status, until it is mended', async () => {
+    ageFiles();
     const often = { sync: { every: '50ms' } };
     const project = await editable(often);
     const shop = await serveHere(project, QUICK);
@@ -254,7 +254,7 @@ describe.for(quickOrSoak(['embedded'], Object.keys(STORES)))('on the %s store', 
         join(project.dir, 'profiles.yml'),
         stringify({ shop: { target: 'dev', outputs: { dev: { type: 'duckdb', path } } } }),
       );
-    const [opens, manifests] = [spyOn(duckdb, 'open'), spyOn(ManifestFile.prototype, 'read')];
+    const [opens, manifests] = [vi.spyOn(duckdb, 'open'), vi.spyOn(ManifestFile.prototype, 'read')];
     await useProfile('absent/shop.duckdb');
     await project.sql('create table customers as select 1 customer_id', 'shop.duckdb');
     const shop = await serveHere(project, QUICK);
@@ -273,12 +273,14 @@ test('an edit ends the back-off of a failing target', async () => {
   await expect.poll(() => shop.metric('syncs_total', 'failed')).toBe(1);
   // The pause is now as long as after many failures.
   const now = Date.now();
-  spyOn(Date, 'now').mockImplementation(() => now - 3_600_000);
+  const clock = vi.spyOn(Date, 'now').mockImplementation(() => now - 3_600_000);
+  onTestFinished(() => clock.mockRestore());
   await shop.project.configure(config(DUCKDB_TARGET));
   await expect.poll(() => commits(shop)).toBe(1);
 });
 
 test('in a fleet, a daemon whose file is broken leaves the syncs to the others', async () => {
+  ageFiles();
   const config = daemonConfig({ ...(await STORES.Postgres()), sync: { every: '50ms' } });
   const broken = await serveHere(await createProject(config, SHOP), QUICK);
   await expect.poll(() => commits(broken)).toBe(1);

@@ -1,21 +1,22 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { TiptoeError } from '../../src/model/errors.js';
 import { DUCKDB_TARGET, createProject } from '../support/project.js';
-import { SHOP, daemonConfig, holdNext, serveHere, verdict } from '../support/server.js';
+import { daemonConfig, holdNext, serveUnsynced, verdict } from '../support/server.js';
+import { warmSources } from '../support/warm-sources.js';
 
-const serveEmpty = async () => serveHere(await createProject(daemonConfig()));
+beforeEach(warmSources);
 
 test('/openapi.json lists wait, and changes only on purpose', async () => {
-  const { body } = await (await serveEmpty()).get('/openapi.json');
+  const { body } = await (await serveUnsynced()).get('/openapi.json');
   for (const path of ['/graphs/{graph}/changes', '/graphs/{graph}/commits'])
     expect(body.paths[path].get.parameters.map(({ name }) => name)).toContain('wait');
   await expect(`${JSON.stringify(body, null, 2)}\n`).toMatchFileSnapshot('__snapshots__/openapi.json');
 });
 
 test('an unknown parameter or field is a 400 that names it', async () => {
-  const shop = await serveEmpty();
+  const shop = await serveUnsynced();
   for (const path of [
     'changes',
     'commits',
@@ -42,7 +43,7 @@ test('an unknown parameter or field is a 400 that names it', async () => {
 });
 
 test('bad bodies, huge bodies, huge URLs and broken requests get a 4xx in the usual form', async () => {
-  const shop = await serveEmpty();
+  const shop = await serveUnsynced();
   for (const body of ['{', '[]', '"x"', '{"force":"yes"}', '{"__proto__":{"force":true}}'])
     expect(verdict(await shop.post('sync', body)), body).toBe('400 bad_request');
   expect(verdict(await shop.post('sync', '{}', { headers: { 'content-type': 'text/plain' } }))).toBe('400 bad_request');
@@ -57,7 +58,7 @@ test('bad bodies, huge bodies, huge URLs and broken requests get a 4xx in the us
 });
 
 test('with the store down, reads and /readyz are a 503 and /healthz is well', async () => {
-  const shop = await serveEmpty();
+  const shop = await serveUnsynced();
   expect((await shop.get('/readyz')).status).toBe(200);
   for (const method of ['ping', 'findBranch'])
     vi.spyOn(shop.store, method).mockRejectedValue(new TiptoeError('unavailable', 'The store is down.'));
@@ -69,14 +70,14 @@ test('with the store down, reads and /readyz are a 503 and /healthz is well', as
 test('a huge name of spaces is refused without freezing the daemon, and is not repeated whole', async () => {
   const name = `${' '.repeat(1_000_000)}x`;
   expect(new TiptoeError('not_found', `${name}. `, { hint: 'Mend it.' }).message.trim()).toBe('x. Mend it.');
-  const { status, text } = await (await serveEmpty()).post('sync', { target: name });
+  const { status, text } = await (await serveUnsynced()).post('sync', { target: name });
   expect([status, text.length < 1000]).toEqual([404, true]);
 });
 
 test('the status of a branch covers the graphs that have that target', async () => {
   const finance = await createProject(daemonConfig({ name: 'finance' }));
   const targets = { main: DUCKDB_TARGET, ci: DUCKDB_TARGET };
-  const shop = await serveHere(await createProject(daemonConfig({ targets, locations: [finance.dir] })));
+  const shop = await serveUnsynced({ targets, locations: [finance.dir] });
   expect((await shop.get('/status?branch=ci')).body.targets).toMatchObject([{ graph: 'shop', branch: 'ci' }]);
   for (const query of ['branch=nothing', 'graph=finance&branch=ci'])
     expect(verdict(await shop.get(`/status?${query}`))).toBe('404 not_found');
@@ -86,7 +87,7 @@ test.for([
   [{ prefer: 'processing' }, [102, 102]],
   [{}, []],
 ])('a long sync sends interim answers only when asked: %o', async ([headers, expected]) => {
-  const shop = await serveHere(await createProject(daemonConfig(), SHOP));
+  const shop = await serveUnsynced();
   const held = holdNext(shop.graph, 'sync');
   vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
   onTestFinished(() => void vi.useRealTimers());

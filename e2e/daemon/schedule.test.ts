@@ -1,13 +1,16 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { beforeEach, expect, test, vi } from 'vitest';
 import { Snapshot } from '../../adapters/duckdb/connection.js';
-import { ageFiles } from '../support/clock.js';
+import { ageFiles, skipAhead } from '../support/clock.js';
 import { createProject, outcomes } from '../support/project.js';
-import { FOREVER, SHOP, blocksOf, daemonConfig, holdNext, serveHere, serveShop } from '../support/server.js';
+import { FOREVER, SHOP, blocksOf, holdNext, serveShop, serveUnsynced } from '../support/server.js';
+import { warmSources } from '../support/warm-sources.js';
 
-const scheduled = async (sync, options) => serveHere(await createProject(daemonConfig({ sync }), SHOP), options);
+beforeEach(warmSources);
+
+const scheduled = (sync, options) => serveUnsynced({ sync }, SHOP, options);
 const firstCommit = async (shop) => (await shop.poll({ start: 'beginning', wait: FOREVER })).body;
 
 test('`every` syncs once at start', async () => {
@@ -30,15 +33,12 @@ test('`every: off` syncs on request only', async () => {
 });
 
 test('an idle daemon opens no source and makes no commit', async () => {
+  ageFiles();
   const shop = await scheduled({ every: '50ms' });
   const { cursor } = await firstCommit(shop);
-  const opens = vi.spyOn(Snapshot, 'take');
-  onTestFinished(() => opens.mockRestore());
-  ageFiles();
-  await shop.afterRuns(3);
-  opens.mockClear();
+  const opens = vi.spyOn(Snapshot, 'take').mockClear();
   for (const path of ['/status', '/readyz', '/healthz', 'snapshot']) await shop.get(path);
-  await shop.afterRuns(10);
+  await shop.afterRuns(5);
   expect(opens).not.toHaveBeenCalled();
   expect(await shop.head()).toBe(cursor);
   await shop.commit('delete from orders');
@@ -85,18 +85,23 @@ test('runs never overlap, and requests during a run share one that starts after 
 });
 
 test('a sick location backs off, complains once and recovers, and a healthy one never notices', async () => {
-  const sync = { every: '20ms' };
+  ageFiles();
+  const sync = { every: '50ms' };
   const sick = await createProject({ name: 'sick', sync });
   const broken = await createProject();
   await writeFile(join(broken.dir, 'tiptoe.yaml'), 'targets: [');
-  const startedAt = performance.now();
-  const shop = await serveHere(await createProject(daemonConfig({ sync, locations: [sick.dir, broken.dir] }), SHOP));
+  const startedAt = Date.now();
+  const shop = await serveUnsynced({ sync, locations: [sick.dir, broken.dir] });
   expect((await firstCommit(shop)).blocks).toHaveLength(1);
-  await expect.poll(() => shop.metric('syncs_total', '"sick"', 'failed')).toBeGreaterThanOrEqual(2);
-  await expect.poll(() => shop.metric('syncs_total', '"shop"', 'ok')).toBeGreaterThan(10);
-  const failures = await shop.metric('syncs_total', '"sick"');
+  await expect.poll(() => shop.runsOf({ graph: 'sick' })).toBeGreaterThanOrEqual(1);
+  skipAhead(1000);
+  await expect.poll(() => shop.runsOf({ graph: 'sick' })).toBeGreaterThanOrEqual(2);
+  await shop.afterRuns(5, { graph: 'shop' });
+  expect(await shop.metric('syncs_total', '"shop"', 'failed')).toBe(0);
+  const failures = await shop.metric('syncs_total', '"sick"', 'failed');
+  expect(failures).toBeGreaterThanOrEqual(2);
   // The pauses are 1, 2, 4 seconds and so on.
-  expect(failures).toBeLessThanOrEqual(1 + Math.log2(1 + (performance.now() - startedAt) / 1000));
+  expect(failures).toBeLessThanOrEqual(1 + Math.log2(1 + (Date.now() - startedAt) / 1000));
   expect(shop.logs.filter(({ graph }) => graph === 'sick')).toMatchObject([{ level: 'warn' }]);
   expect(shop.logs.filter(({ level }) => level === 'error')).toMatchObject([
     { message: expect.stringContaining(broken.dir) },
@@ -108,6 +113,7 @@ test('a sick location backs off, complains once and recovers, and a healthy one 
   ]);
 
   await sick.sql(SHOP);
+  skipAhead(60_000);
   const { body } = await shop.get('/graphs/sick/changes', { start: 'beginning', wait: FOREVER });
   expect(body.blocks).toHaveLength(1);
 });

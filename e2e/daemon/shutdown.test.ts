@@ -4,7 +4,17 @@ import { connect } from 'node:net';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { createProject } from '../support/project.js';
-import { FOREVER, SHOP, daemonConfig, holdNext, httpTo, serveHere, serveShop, verdict } from '../support/server.js';
+import {
+  FOREVER,
+  SHOP,
+  daemonConfig,
+  holdNext,
+  httpTo,
+  serveHere,
+  serveShop,
+  serveUnsynced,
+  verdict,
+} from '../support/server.js';
 
 test("on SIGTERM waiters get their poll's answer at once, and the process exits", async () => {
   const project = await createProject(daemonConfig(), SHOP);
@@ -41,7 +51,7 @@ test('a sync that is stopped is a 503, leaves nothing behind, and is done by the
 });
 
 test('a request that never ends does not hold the daemon past its grace', async () => {
-  const shop = await serveShop({ server: { max_wait: '100ms', shutdown_grace: '400ms' } });
+  const shop = await serveUnsynced({ server: { max_wait: '100ms', shutdown_grace: '400ms' } });
   const stalled = connect(Number(new URL(shop.url).port), '127.0.0.1').on('error', () => {});
   const head = 'Host: localhost\r\nContent-Type: application/json\r\nContent-Length: 9\r\nExpect: 100-continue';
   stalled.write(`POST /graphs/shop/sync HTTP/1.1\r\n${head}\r\n\r\n`);

@@ -1,9 +1,14 @@
 import { connect } from 'node:net';
-import { expect, onTestFinished, test, vi } from 'vitest';
-import { FOREVER, serveShop, verdict } from '../support/server.js';
+import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
+import { FOREVER, serveUnsynced, verdict } from '../support/server.js';
+import { warmSources } from '../support/warm-sources.js';
+
+beforeEach(warmSources);
 
 /** More than the kernel's buffers take. */
 const HUGE = Buffer.from(JSON.stringify({ blocks: [], cursor: 'x'.repeat(2 ** 24) }));
+/** Large enough to count against the budget. A request with a `limit` gets it. */
+const LARGE = JSON.stringify({ blocks: [], cursor: 'x'.repeat(2 ** 17) });
 const get = (path) => `GET /graphs/shop/${path} HTTP/1.1\r\nHost: localhost\r\n\r\n`;
 const CALL = JSON.stringify({
   jsonrpc: '2.0',
@@ -21,11 +26,11 @@ const REQUESTS = {
     `Accept: application/json, text/event-stream\r\nContent-Length: ${CALL.length}\r\n\r\n${CALL}`,
 };
 
-/** A daemon whose pages are huge, and `stall`, which asks for one and reads only its start. */
+/** A daemon whose pages are huge, with `stall`, which asks for one and reads only its start, and a `poll` for a large one. */
 async function serveHugePages(server, pageOf = () => Buffer.from(HUGE)) {
-  const shop = await serveShop({ server });
-  for (const method of ['poll', 'commitChanges'])
-    vi.spyOn(shop.graph.changes, method).mockImplementation(async () => pageOf());
+  const shop = await serveUnsynced({ server });
+  vi.spyOn(shop.graph.changes, 'poll').mockImplementation(async ({ limit }) => (limit ? Buffer.from(LARGE) : pageOf()));
+  vi.spyOn(shop.graph.changes, 'commitChanges').mockImplementation(async () => pageOf());
   function stall(request) {
     const socket = connect(Number(new URL(shop.url).port), '127.0.0.1').on('error', () => {});
     onTestFinished(() => void socket.destroy());
@@ -34,7 +39,7 @@ async function serveHugePages(server, pageOf = () => Buffer.from(HUGE)) {
       socket.once('readable', () => resolve({ socket, status: String(socket.read(12)).slice(-3) })),
     );
   }
-  return { ...shop, stall };
+  return { ...shop, stall, poll: (query = {}) => shop.poll({ ...query, limit: 1 }) };
 }
 
 test('a page keeps its share of the budget until it is sent or its reader leaves', async () => {
@@ -58,12 +63,12 @@ test('readers that share a page count it once, and it keeps a read slot', async 
 
 test('a stalled connection is closed after `send_timeout`, and a waiter is not', async () => {
   const shop = await serveHugePages({ max_reads: 8, send_timeout: '200ms' });
-  const wait = shop.get('commits', { after: shop.first, wait: FOREVER });
+  const wait = shop.get('commits', { wait: FOREVER });
   await shop.parked(1);
   for (const name of ['a wait', 'polls in a pipeline', 'an MCP call']) {
     await shop.stall(REQUESTS[name]);
     await expect.poll(async () => (await shop.poll().catch(() => ({}))).status, { message: name }).toBe(200);
   }
-  await shop.commit('delete from orders');
+  await shop.graph.sync();
   expect((await wait).body.commits).toHaveLength(1);
 });

@@ -1,7 +1,10 @@
-import { expect, test } from 'vitest';
+import { beforeEach, expect, test } from 'vitest';
 import { Cursors } from '../../src/feed/cursor.js';
 import { openShop, people } from '../exclusions/support.js';
 import { FOREVER, blocksOf, serveShop, verdict } from '../support/server.js';
+import { warmSources } from '../support/warm-sources.js';
+
+beforeEach(warmSources);
 
 const CUSTOMERS = [['insert customers 1', 'insert customers 2']];
 const NEAREST = expect.stringMatching(/no type custmers.*The nearest is customers/);
@@ -38,18 +41,12 @@ test('a type may be in any letter case, and one that is not there is warned of o
   });
   expect(await run('poll', 'custmers')).toMatchObject({ code: 0, stderr: NEAREST });
   expect(await run('baseline', 'custmers', '--out', 'rows.ndjson')).toMatchObject({ code: 2, stderr: NEAREST });
-  const follower = shop.project.start([
-    'changes',
-    'follow',
-    '--type',
-    'CUSTOMERS',
-    '--type',
-    'custmers',
-    '--start',
-    'beginning',
-  ]);
-  await follower.printed(/Ada/);
-  expect((await follower.stop()).stderr.trim().split('\n')).toEqual([NEAREST]);
+
+  // A boundary ends the follower.
+  await shop.commit('alter table customers drop column name');
+  const followed = await run('follow', 'CUSTOMERS', '--type', 'custmers', '--start', 'beginning', '--limit', '1');
+  expect(followed.stdout).toContain('Ada');
+  expect(followed.stderr.trim().split('\n')).toEqual([NEAREST, expect.stringContaining('schema=continue')]);
 });
 
 test('cursors and page tokens fit every spelling, and one for a type to come goes on when it does', async () => {

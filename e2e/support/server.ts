@@ -106,8 +106,11 @@ export async function serveHere(project, { port = 0, token = undefined, ...optio
   const stop = () => (stopped ??= server.stop());
   onTestFinished(stop);
   const graph = server.daemon.host.graph();
-  let runs = 0;
-  server.daemon.syncs.onRun(() => runs++);
+  const runs = [];
+  server.daemon.syncs.onRun((run) => runs.push(run));
+  /** How many syncs the daemon has ended, of one `graph` or `branch` if that is given. */
+  const runsOf = (which = {}) =>
+    runs.filter((run) => Object.keys(which).every((key) => run[key] === which[key])).length;
   return {
     ...httpTo(server.url, token),
     project,
@@ -121,10 +124,12 @@ export async function serveHere(project, { port = 0, token = undefined, ...optio
     client: new Client({ url: server.url, token }),
     parked: (count) => expect.poll(() => graph.heads.stats.waiters, { interval: 10 }).toBe(count),
 
-    /** Resolves once the daemon has ended this many more syncs. */
-    async afterRuns(count) {
-      const wanted = runs + count;
-      await expect.poll(() => runs, { interval: 10 }).toBeGreaterThanOrEqual(wanted);
+    runsOf,
+
+    /** Resolves once the daemon has ended this many more syncs, of those that `runsOf` picks. */
+    async afterRuns(count, which = {}) {
+      const wanted = runsOf(which) + count;
+      await expect.poll(() => runsOf(which), { interval: 10 }).toBeGreaterThanOrEqual(wanted);
     },
 
     /** Changes the source and syncs it. Gives the commit. */
@@ -135,9 +140,14 @@ export async function serveHere(project, { port = 0, token = undefined, ...optio
   };
 }
 
+/** A daemon whose `main` is still empty. */
+export async function serveUnsynced(config = {}, sql = SHOP, options = {}) {
+  return serveHere(await createProject(daemonConfig(config), sql), options);
+}
+
 /** A daemon whose source has been synced once. */
 export async function serveShop(config = {}, sql = SHOP, options = {}) {
-  const daemon = await serveHere(await createProject(daemonConfig(config), sql), options);
+  const daemon = await serveUnsynced(config, sql, options);
   return Object.assign(daemon, { first: (await daemon.graph.sync()).commit });
 }
 

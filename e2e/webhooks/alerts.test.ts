@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { queueAlerts } from '../../src/deliver/alerts.js';
 import { skipAhead } from '../support/clock.js';
 import { serveHere } from '../support/server.js';
-import { SECRET, hang, openHooked, outcomesOf, rows, startReceiver } from './support.js';
+import { SECRET, WATCHFUL, hang, openHooked, outcomesOf, rows, startReceiver } from './support.js';
 
 const ALERTS = { events: ['alert'] };
 const REPEATED = {
@@ -86,7 +86,7 @@ test("one destination's failure is another's alert, within the same run", async 
 });
 
 test("a fleet's daemon alerts of its own broken config once, and the minute's round finds a check that has grown old", async () => {
-  const mirror = await openHooked('Postgres', { t: rows(1) }, ALERTS);
+  const mirror = await openHooked('Postgres', { t: rows(1) }, ALERTS, WATCHFUL);
   const { receiver } = mirror;
   await mirror.sync();
   const serve = () => serveHere(mirror.project, { now: () => Date.now() });
@@ -109,7 +109,7 @@ test("a fleet's daemon alerts of its own broken config once, and the minute's ro
 });
 
 test('a fleet sends from one daemon at a time, and another goes on where one stops', async () => {
-  const mirror = await openHooked('Postgres', { t: rows(1100) });
+  const mirror = await openHooked('Postgres', { t: rows(1100) }, {}, WATCHFUL);
   const { receiver } = mirror;
   receiver.answers = [200, hang];
   const first = await serveHere(mirror.project);

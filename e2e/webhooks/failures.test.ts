@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { readdir, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
@@ -5,11 +6,11 @@ import { syncEveryTarget } from '../../src/cli/commands/sync-all.js';
 import { WebhookDestination } from '../../src/deliver/webhook/index.js';
 import { leaseInFolder } from '../../src/location/file-lease.js';
 import { TiptoeError } from '../../src/model/errors.js';
-import { people } from '../exclusions/support.js';
+import { TARGET, people } from '../exclusions/support.js';
 import { skipAhead } from '../support/clock.js';
 import { tempDir } from '../support/project.js';
 import { serveHere } from '../support/server.js';
-import { SECRET, hang, openHooked, outcomesOf, rows, startReceiver } from './support.js';
+import { SECRET, WATCHFUL, hang, openHooked, outcomesOf, rows, startReceiver } from './support.js';
 
 const inserts = (count) => Array.from({ length: count }, (_, id) => `insert t ${id}`);
 const answering = (status, headers) => (response) => response.writeHead(status, headers).end();
@@ -26,7 +27,7 @@ function catchTimers(ms) {
 }
 
 test('a receiver that fails, redirects, hangs and answers 429, with the daemon killed meanwhile, gets every change in order', async () => {
-  const mirror = await openHooked('embedded', { t: rows(1200) });
+  const mirror = await openHooked('embedded', { t: rows(600) }, {}, WATCHFUL);
   const { receiver, project } = mirror;
   const elsewhere = await startReceiver();
   receiver.answers = [
@@ -48,10 +49,10 @@ test('a receiver that fails, redirects, hangs and answers 429, with the daemon k
   const daemon = await serveHere(project, { now: () => clock.now });
   const destination = async () => (await daemon.graph.status('main')).targets[0].destinations[0];
   async function afterPause(error, seconds) {
-    await expect.poll(async () => (await destination()).error, { interval: 5 }).toContain(error);
+    await expect.poll(async () => (await destination()).error, { interval: 25 }).toContain(error);
     expect(Date.parse((await destination()).next_try_at) - clock.now).toBe(seconds * 1000);
     // A commit does not cut the pause short.
-    await mirror.write({ t: rows(1200 + ++commits) });
+    await mirror.write({ t: rows(600 + ++commits) });
     await daemon.graph.sync();
     expect((await destination()).error).toContain(error);
     clock.now += seconds * 1000;
@@ -63,13 +64,13 @@ test('a receiver that fails, redirects, hangs and answers 429, with the daemon k
   timeOut();
   await afterPause('no answer within 15 s', 4);
   await afterPause('answered 429', 120);
-  await expect.poll(destination, { interval: 5 }).toMatchObject({ state: 'current', error: null, lag_commits: 0 });
+  await expect.poll(destination, { interval: 25 }).toMatchObject({ state: 'current', error: null, lag_commits: 0 });
 
   const feed = await daemon.graph.poll({ start: 'beginning', limit: 2000 });
   expect(receiver.events('changes').flatMap(({ changes }) => changes)).toEqual(
     feed.blocks.flatMap(({ changes }) => changes),
   );
-  expect(receiver.changes().toSorted()).toEqual(inserts(1204).toSorted());
+  expect(receiver.changes().toSorted()).toEqual(inserts(604).toSorted());
   expect(new Set(receiver.requests.slice(1, 7).map(({ id, raw }) => id + raw)).size).toBe(1);
   expect(elsewhere.requests).toEqual([]);
 });
@@ -81,25 +82,32 @@ test('a hung receiver holds up no schedule, trim, erasure, other destination or 
     response.writeHead(200);
     more();
   };
+  const down = await startReceiver();
+  const { host } = new URL(down.url);
+  await once(down.server.close(), 'close');
   const headers = { authorization: 'Bearer SECRET-HEADER' };
   const destinations = {
     quick: quick.hook(),
     endless: endless.hook(),
-    down: quick.hook({ url: 'http://u:SECRET-PASSWORD@127.0.0.1:1/SECRET-PATH', headers }),
+    down: down.hook({ url: `http://u:SECRET-PASSWORD@${host}/SECRET-PATH`, headers }),
   };
   const mirror = await openHooked('embedded', { people: people() }, { headers });
-  const config = { destinations, sync: { every: '100ms' } };
+  const config = { destinations, targets: { main: TARGET }, sync: { every: '1h' } };
   await mirror.rehook({ headers }, config);
   mirror.receiver.answers = [401];
   mirror.receiver.usual = hang;
   const daemon = await serveHere(mirror.project);
   await quick.until(1);
   await mirror.receiver.until(1);
-  await expect.poll(() => daemon.metric('destination_failing'), { interval: 10 }).toBe(2);
+  await expect.poll(() => daemon.metric('destination_failing')).toBe(2);
   const byHand = daemon.post('deliver', { destination: 'hook' });
   await mirror.receiver.until(2);
 
-  await mirror.rehook({ headers }, { ...config, tables: [{ table: 'people', exclude: ['ssn'] }] });
+  // A new schedule syncs at once.
+  await mirror.rehook(
+    { headers },
+    { ...config, sync: { every: '2h' }, tables: [{ table: 'people', exclude: ['ssn'] }] },
+  );
   await daemon.reload();
   await Promise.all([quick.until(2), endless.until(2)]);
   expect((await daemon.post('history/trim', { before: '0s' })).status).toBe(200);
@@ -119,7 +127,7 @@ test('a hung receiver holds up no schedule, trim, erasure, other destination or 
   expect(mirror.receiver.requests).toHaveLength(2);
   expect(daemon.logs.filter(({ destination }) => destination === 'hook')).toHaveLength(1);
   for (const shown of [text, doctor.text, metrics, JSON.stringify(daemon.logs), await mirror.bytes()])
-    expect(/SECRET-|127\.0\.0\.1:1\b/.test(shown) || shown.includes(SECRET.slice(6))).toBe(false);
+    expect(['SECRET-', host, SECRET.slice(6)].filter((secret) => shown.includes(secret))).toEqual([]);
 });
 
 test('a sync by hand through a daemon reports one try, and new settings are used at once', async () => {

@@ -1,10 +1,13 @@
 import { once } from 'node:events';
 import { readFile, symlink, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { expect, test } from 'vitest';
+import { beforeEach, expect, test } from 'vitest';
 import { readConfig } from '../../src/location/adapters.js';
 import { createProject } from '../support/project.js';
+import { warmSources } from '../support/warm-sources.js';
 import { SECRET, outcomesOf, startReceiver } from './support.js';
+
+beforeEach(warmSources);
 
 test("the manual's config and receiver work, and that receiver refuses another secret", async () => {
   const { server } = await startReceiver();

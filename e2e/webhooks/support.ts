@@ -5,8 +5,8 @@ import { onTestFinished } from 'vitest';
 import { openShop } from '../exclusions/support.js';
 
 export const SECRET = `whsec_${btoa('a secret of the webhook tests')}`;
-/** A daemon that syncs on request, and soon notices a clock that has skipped ahead. */
-export const DAEMON = { sync: { every: 'off' }, server: { probe_every: '50ms' } };
+/** A daemon that soon notices what no hint tells it of, such as a clock that has skipped ahead. */
+export const WATCHFUL = { server: { probe_every: '50ms' } };
 
 /** A table of `count` rows, with this value. */
 export const rows = (count, v = 0) => ({ key: ['id'], rows: Array.from({ length: count }, (_, id) => ({ id, v })) });
@@ -56,7 +56,7 @@ export const hang = () => undefined;
 export async function openHooked(store, tables, hook = {}, config = {}) {
   const receiver = await startReceiver();
   const configOf = (next, more) => ({
-    ...DAEMON,
+    sync: { every: 'off' },
     ...config,
     ...more,
     destinations: { hook: receiver.hook(next), ...more?.destinations },

@@ -3,16 +3,22 @@ import type { Op } from '../../model/protocol.js';
 import { useHere } from '../data/here.js';
 import { useSome } from '../shell/more.js';
 import { Name } from '../shell/name.js';
-import { type Images, OP_LOOKS, fieldsOf } from './describe.js';
+import { type Images, OP_LOOKS, columnsOf, fieldsOf } from './describe.js';
 import { spellEdit } from './text.js';
 import { Value, signed } from './value.js';
 
 const FIELDS_AT_FIRST = 12;
 
+interface Props {
+  type: string;
+  change: Images & { op: Op };
+  children: ComponentChildren;
+}
+
 /** One row's change, under a heading. */
-export function ChangeView({ change, children }: { change: Images & { op: Op }; children: ComponentChildren }) {
+export function ChangeView({ type, change, children }: Props) {
   const { op } = change;
-  const [fields, more] = useSome(fieldsOf(change), FIELDS_AT_FIRST);
+  const [fields, more] = useSome(fieldsOf(change, columnsOf(useHere().snapshot, type)), FIELDS_AT_FIRST);
   return (
     <div class={`change op-${op}`}>
       <p>

@@ -1,10 +1,11 @@
-import type { Change, CommitsPage, SchemaChange } from '../../model/feed.js';
+import type { Change, CommitsPage, SchemaChange, Snapshot } from '../../model/feed.js';
 import type { Op } from '../../model/protocol.js';
 import { sumOf } from '../../util/collections.js';
 import { exactJson } from '../../util/json.js';
 import { plural } from '../words.js';
 
 export type Commit = CommitsPage['commits'][number];
+type Column = Snapshot['types'][number]['columns'][number];
 export type Images = Pick<Change, 'before' | 'after'>;
 export type Counts = Record<'inserted' | 'updated' | 'deleted', number> & { type: string };
 
@@ -30,12 +31,23 @@ export function titleOf(commit: Commit, isFork: boolean): string {
   );
 }
 
+export function columnsOf(snapshot: Snapshot | undefined, type: string | undefined): Column[] {
+  return snapshot?.types.find(({ name }) => name === type)?.columns ?? [];
+}
+
+/** In the table's order, which an object loses: it lists a name such as `2024` first. Columns that are gone come last. */
+export function inOrder<Value>(fields: Iterable<[string, Value]>, columns: Column[]): [string, Value][] {
+  const places = new Map(columns.map(({ name }, place) => [name, place]));
+  const placeOf = (name: string) => places.get(name) ?? columns.length;
+  return [...fields].sort(([a], [b]) => placeOf(a) - placeOf(b));
+}
+
 /** The columns of a change. For an update, only those that differ. */
-export function fieldsOf({ before, after }: Images): { name: string; before: unknown; after: unknown }[] {
+export function fieldsOf({ before, after }: Images, columns: Column[]): { name: string; before: unknown; after: unknown }[] {
   const valuesOf = (image: Images['before']) => new Map(Object.entries({ ...image?.endpoints, ...image?.properties }));
   const [old, next] = [valuesOf(before), valuesOf(after)];
-  return [...new Set([...next.keys(), ...old.keys()])]
-    .map((name) => ({ name, before: old.get(name), after: next.get(name) }))
+  return inOrder(new Map([...next, ...old]), columns)
+    .map(([name]) => ({ name, before: old.get(name), after: next.get(name) }))
     .filter((field) => exactJson(field.before) !== exactJson(field.after));
 }
 

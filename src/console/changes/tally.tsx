@@ -25,7 +25,7 @@ interface Props {
 /** Changes by table. Each name and each figure is a link that shows only those. */
 export function Tally({ counts, from }: Props) {
   const { linkTo } = useHere();
-  const [first, more] = useSome(counts, ROWS_AT_FIRST);
+  const [first, more] = useSome(counts, ROWS_AT_FIRST, 'tally');
   const shown = counts.filter((count) => first.includes(count) || count.type === from.type);
   if (counts.length === 0) return null;
   return (
@@ -90,7 +90,7 @@ export function OpFilter({ counts, from }: Props) {
 }
 
 export function SchemaChanges({ changes }: { changes: SchemaChange[] }) {
-  const [shown, more] = useSome(changes.map(describeSchema), ROWS_AT_FIRST);
+  const [shown, more] = useSome(changes.map(describeSchema), ROWS_AT_FIRST, 'schema changes');
   if (changes.length === 0) return null;
   return (
     <div class="notice small">

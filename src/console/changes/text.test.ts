@@ -9,7 +9,7 @@ const shown = (...args) =>
 
 test('an update has the columns that differ, -0 among them', () => {
   const images = { before: { properties: { tags: ['a'], n: 0 } }, after: { properties: { tags: ['a'], n: -0 } } };
-  expect(fieldsOf(images)).toEqual([{ name: 'n', before: 0, after: -0 }]);
+  expect(fieldsOf(images, [])).toEqual([{ name: 'n', before: 0, after: -0 }]);
 });
 
 test('values that differ do not read alike', () => {

@@ -61,7 +61,7 @@ function CommitBody({ commit }: { commit: Commit }) {
             <p class="placeholder">It has no such changes.</p>
           ) : (
             changes.map(({ kind, type: { name }, id, ...change }) => (
-              <ChangeView key={JSON.stringify([name, id, change.op])} change={change}>
+              <ChangeView key={JSON.stringify([name, id, change.op])} type={name} change={change}>
                 {kind === 'node' ? <RowLink type={name} id={id} /> : <RowName type={name} id={id} />}
               </ChangeView>
             ))

@@ -10,8 +10,8 @@ const RESUMES_AT_FIRST = 8;
 
 /** A period's credits by table, and who caused each resume. */
 export function Breakdown({ report, period }: { report: CreditsReport; period: string }) {
-  const [tables, moreTables] = useSome(report.tables, TABLES_AT_FIRST);
-  const [resumes, moreResumes] = useSome(report.resumes.toReversed(), RESUMES_AT_FIRST);
+  const [tables, moreTables] = useSome(report.tables, TABLES_AT_FIRST, 'spenders');
+  const [resumes, moreResumes] = useSome(report.resumes.toReversed(), RESUMES_AT_FIRST, 'resumes');
   const most = tables[0]?.credits ?? 0;
   return (
     <div class="panels">

@@ -38,6 +38,14 @@ export async function loadOverview(server: ServerAddress): Promise<Overview> {
   return { ...session, nowMs, clockAheadMs: nowMs - Date.now(), places: [...places.values()], error: status?.error };
 }
 
+/** Whether a sync has committed and not yet ended. Only its end records its check, its wake and the cure of a problem. */
+export function isSyncEnding({ places }: Overview): boolean {
+  return places.some(({ status }) => {
+    const since = status?.running_since;
+    return since && status.tables.some(({ last_change_at }) => last_change_at !== null && last_change_at >= since);
+  });
+}
+
 export function may({ allow }: Pick<Overview, 'allow'>, action: Action): boolean {
   return allow.includes(action);
 }

@@ -28,12 +28,16 @@ export function takeLinkedToken(): string | undefined {
 }
 
 export function serverFor(token: string | undefined): ServerAddress {
-  return { url, token, fetch: fetchInTime };
+  return { url, token, fetch: fetchForPage };
 }
 
-/** A read that hangs would leave old facts on show as if they were fresh. A sync may take as long as it needs. */
-const fetchInTime: typeof fetch = (address, init) => {
+/**
+ * A read waits while the tab is hidden, and so does the loop or the load that it is part of. It has a time limit, since one that
+ * hangs would leave old facts on show as if they were fresh. A sync may take as long as it needs.
+ */
+const fetchForPage: typeof fetch = async (address, init) => {
   if (init?.method !== 'GET') return fetch(address, init);
+  while (document.hidden) await new Promise((go) => document.addEventListener('visibilitychange', go, { once: true }));
   const signals = [AbortSignal.timeout(ANSWER_TIMEOUT_MS), ...(init.signal ? [init.signal] : [])];
   return fetch(address, { ...init, signal: AbortSignal.any(signals) });
 };

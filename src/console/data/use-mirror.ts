@@ -6,7 +6,6 @@ import { backoffMs, pause } from '../../util/backoff.js';
 import { asError } from '../../util/errors.js';
 import type { Place } from './overview.js';
 import { type Refresh, useRefreshed } from './use-refreshed.js';
-import { useVisible } from './use-visible.js';
 
 const WAIT_SECONDS = 20;
 const COMMITS_AT_A_TIME = 20;
@@ -19,12 +18,11 @@ interface Head {
   isSchemaChange?: boolean;
 }
 
-/** A branch's head and snapshot, kept up while the tab is shown. It is the first to know of a commit or an outage. */
+/** A branch's head and snapshot, kept up to date. It is the first to know of a commit or an outage. */
 export function useMirror(client: Client, { branch, isReadable }: Place, overview: Refresh) {
   const load = async (): Promise<Snapshot | undefined> => (isReadable ? client.snapshot(branch) : undefined);
-  const snapshot = useRefreshed(load, Infinity);
+  const snapshot = useRefreshed(load, { everyMs: Infinity });
   const [state, setState] = useState<Head>({});
-  const isVisible = useVisible();
   useEffect(() => {
     const stop = new AbortController();
     let last = state;
@@ -36,9 +34,9 @@ export function useMirror(client: Client, { branch, isReadable }: Place, overvie
       if (!next.error !== !last.error) overview.now();
       setState((last = { ...last, error: undefined, ...next }));
     };
-    if (isVisible && isReadable) void follow(client, branch, stop.signal, tell);
+    if (isReadable) void follow(client, branch, stop.signal, tell);
     return () => stop.abort();
-  }, [isVisible]);
+  }, []);
   return { head: state.head, snapshot: snapshot.value, error: state.error ?? snapshot.error };
 }
 

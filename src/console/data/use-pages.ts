@@ -1,6 +1,7 @@
 import { useEffect, useState } from 'preact/hooks';
 import type { CallOptions } from '../../model/operations.js';
 import { asError, hasCode } from '../../util/errors.js';
+import { recall, remember } from './entry.js';
 import { useHere } from './here.js';
 import { needsSignIn } from './refresher.js';
 
@@ -32,16 +33,21 @@ export function usePages<Query extends object, Page extends object>(
   version?: unknown,
 ): Pages<Page> {
   const { refresh, isCutOff, epoch } = useHere();
+  const name = JSON.stringify(query);
   const key = JSON.stringify([query, version, epoch]);
   const [state, setState] = useState<State<Page>>({ pages: [] });
   const [round, setRound] = useState(0);
   useEffect(() => {
     const stop = new AbortController();
     const earlier = state.key === key && state.round !== round ? state.pages : [];
-    const page_token = tokenOf(earlier.at(-1));
     const settle = (next: State<Page>) => !stop.signal.aborted && setState({ key, epoch, round, ...next });
-    call(page_token ? ({ page_token } as Query) : query, { signal: stop.signal }).then(
-      (page) => settle({ pages: [...earlier, page] }),
+    const load = async (before: Page[]): Promise<Page[]> => {
+      const page_token = tokenOf(before.at(-1));
+      const pages = [...before, await call(page_token ? ({ page_token } as Query) : query, { signal: stop.signal })];
+      return pages.length < Number(recall(name)) && tokenOf(pages.at(-1)) ? load(pages) : pages;
+    };
+    load(earlier).then(
+      (pages) => settle({ pages }),
       (error: unknown) => {
         settle({ pages: earlier, error: asError(error) });
         if (needsSignIn(error)) refresh.now();
@@ -54,6 +60,10 @@ export function usePages<Query extends object, Page extends object>(
   }, [isCutOff]);
   const isLoading = state.key !== key || state.round !== round;
   const pages = state.epoch === epoch ? state.pages : [];
+  // Back loads as many pages as the reader had.
+  useEffect(() => {
+    if (!isLoading && pages.length > 1) remember(name, pages.length);
+  }, [isLoading, location.hash]);
   return {
     pages,
     error: isLoading ? undefined : state.error,

@@ -1,6 +1,5 @@
 import { useEffect, useState } from 'preact/hooks';
-import { Refresher } from './refresher.js';
-import { useVisible } from './use-visible.js';
+import { type Pace, Refresher } from './refresher.js';
 
 export interface Refresh {
   now: () => void;
@@ -14,14 +13,13 @@ export interface Refreshed<Value> {
   refresh: Refresh;
 }
 
-/** Keeps a value fresh while the tab is shown. It holds on to the first `load`: give the component a new key for another. */
-export function useRefreshed<Value>(load: () => Promise<Value>, everyMs: number): Refreshed<Value> {
+/** Keeps a value fresh. It holds on to the first `load`: give the component a new key for another. */
+export function useRefreshed<Value>(load: () => Promise<Value>, pace: Pace<Value>): Refreshed<Value> {
   const [state, setState] = useState<Omit<Refreshed<Value>, 'refresh'>>({});
-  const [refresh] = useState(() => new Refresher(load, everyMs, (next) => setState((last) => ({ ...last, ...next }))));
-  const isVisible = useVisible();
+  const [refresh] = useState(() => new Refresher(load, pace, (next) => setState((last) => ({ ...last, ...next }))));
   useEffect(() => {
-    if (isVisible) refresh.resume();
-    return () => refresh.pause();
-  }, [isVisible]);
+    refresh.now();
+    return () => refresh.stop();
+  }, []);
   return { ...state, refresh };
 }

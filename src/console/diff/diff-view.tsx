@@ -1,6 +1,7 @@
+import type { Snapshot } from '../../model/feed.js';
 import type { DiffPage, DiffQuery, TypeDiff } from '../../model/lookup.js';
 import { ChangeView, RowLink } from '../changes/change-view.js';
-import { totalOf } from '../changes/describe.js';
+import { columnsOf, inOrder, totalOf } from '../changes/describe.js';
 import { OpFilter, SchemaChanges, Tally, filtersOf } from '../changes/tally.js';
 import { useHere } from '../data/here.js';
 import { usePages } from '../data/use-pages.js';
@@ -55,7 +56,7 @@ interface Props {
 }
 
 function Difference({ first, baseAt, changes }: Props) {
-  const { address } = useHere();
+  const { address, snapshot } = useHere();
   const { types = [], base, head } = first;
   const rows = totalOf(types);
   const verdict = rows > 0 ? `${plural(rows, 'row')} ${rows === 1 ? 'differs' : 'differ'}` : 'Only the schema differs';
@@ -73,12 +74,12 @@ function Difference({ first, baseAt, changes }: Props) {
       <Caveats of={first} />
       <SchemaChanges changes={types.flatMap((type) => type.schema_changes)} />
       <Tally
-        counts={types.filter((type) => totalOf([type]) > 0).map((type) => ({ ...type, note: columnsOf(type) }))}
+        counts={types.filter((type) => totalOf([type]) > 0).map((type) => ({ ...type, note: noteOf(type, snapshot) }))}
         from={address}
       />
       {(rows > 0 || address.type !== undefined) && <OpFilter counts={types} from={address} />}
       {changes.map(({ type, id, ...change }) => (
-        <ChangeView key={JSON.stringify([type, id, change.op])} change={change}>
+        <ChangeView key={JSON.stringify([type, id, change.op])} type={type} change={change}>
           <RowLink type={type} id={id} at={address.at} />
         </ChangeView>
       ))}
@@ -91,8 +92,9 @@ function sideOf(branch: string, at: string | undefined): string {
   return /^\d+(\.\d+)?[a-z]{1,2}$/.test(at) ? `${branch} ${at} ago` : `${branch} at ${at}`;
 }
 
-function columnsOf({ columns }: TypeDiff): string {
-  return Object.entries(columns)
+/** How many rows differ in each column. */
+function noteOf({ type, columns }: TypeDiff, snapshot: Snapshot | undefined): string {
+  return inOrder(Object.entries(columns), columnsOf(snapshot, type))
     .map(([name, rows]) => `${name} (${number(rows)})`)
     .join(', ');
 }

@@ -7,14 +7,15 @@ import { useSome } from '../shell/more.js';
 import { Name } from '../shell/name.js';
 import { Empty } from '../shell/placeholders.js';
 import { line, number, plural } from '../words.js';
-import { type Type, around, graphOf } from './graph.js';
+import { type Type, around, core, graphOf } from './graph.js';
 import { Picture } from './picture.js';
 import { TypeDetails } from './type-details.js';
 
 const ZOOMS = [1, 0.75, 0.5, 0.25, 0.1];
 const MATCHES_AT_FIRST = 30;
-/** In a larger graph a table's lines run far out of sight, so choosing one shows only its neighbours at first. */
+/** In a larger graph a table's lines run far out of sight, so only a part is drawn at first: its core, or a table's neighbours. */
 const MOST_EDGES_IN_SIGHT = 50;
+const TABLES_IN_CORE = 10;
 
 export function GraphView() {
   const { snapshot, address, linkTo } = useHere();
@@ -22,7 +23,10 @@ export function GraphView() {
   const [text, setText] = useState('');
   const [zoom, setZoom] = useState<number>();
   const chosen = graph.nodes.find(({ name }) => name === address.type);
-  const isNear = address.near === undefined ? graph.edges.length > MOST_EDGES_IN_SIGHT : address.near === '1';
+  const isLarge = graph.edges.length > MOST_EDGES_IN_SIGHT;
+  const isNear = address.near === undefined ? isLarge : address.near === '1';
+  const part = chosen ? around(graph, chosen.name) : core(graph, TABLES_IN_CORE);
+  const drawn = isNear ? part : graph;
   const found = search(graph.nodes, text, ({ name }) => name);
   const choose = (event: Event) => {
     event.preventDefault();
@@ -41,7 +45,7 @@ export function GraphView() {
       value={zoom ?? ''}
       onChange={({ currentTarget }) => setZoom(Number(currentTarget.value) || undefined)}
     >
-      <option value="">Fit</option>
+      <option value="">Auto</option>
       {ZOOMS.map((choice) => (
         <option key={choice} value={choice}>
           {choice * 100}%
@@ -61,12 +65,22 @@ export function GraphView() {
             <p class="notice small">This branch has no table {address.type}.</p>
           )}
           {chosen && text === '' ? (
-            <TypeDetails key={chosen.name} graph={graph} type={chosen} isNear={isNear} />
+            <TypeDetails key={chosen.name} graph={graph} type={chosen} />
           ) : (
             <Matches tables={found} onChoose={() => setText('')} />
           )}
         </div>
-        <Picture graph={chosen && isNear ? around(graph, chosen.name) : graph} chosen={chosen?.name} zoom={zoom} />
+        <figure>
+          <Picture graph={drawn} chosen={chosen?.name} zoom={zoom} />
+          {part.nodes.length < graph.nodes.length && (isNear || chosen !== undefined || isLarge) && (
+            <figcaption class="muted small">
+              {isNear && `${chosen ? 'This table and its neighbours' : 'The most linked tables'}: ${number(part.nodes.length)} of ${number(graph.nodes.length)}. `}
+              <a href={linkTo({ ...address, near: isNear ? '0' : '1' })}>
+                {isNear ? 'Draw the whole graph' : `Draw only ${chosen ? 'its neighbours' : 'the most linked'}`}
+              </a>
+            </figcaption>
+          )}
+        </figure>
       </div>
     </Card>
   );
@@ -74,7 +88,7 @@ export function GraphView() {
 
 function Matches({ tables, onChoose }: { tables: Type[]; onChoose: () => void }) {
   const { address, linkTo } = useHere();
-  const [shown, more] = useSome(tables, MATCHES_AT_FIRST);
+  const [shown, more] = useSome(tables, MATCHES_AT_FIRST, 'matches');
   if (tables.length === 0) return <Empty title="No table has that name">Try a shorter part of it.</Empty>;
   return (
     <>

@@ -1,4 +1,5 @@
 import type { Snapshot } from '../../model/feed.js';
+import { groupBy } from '../../util/collections.js';
 
 export type Type = Snapshot['types'][number];
 export type Edge = Type & { from: string; to: string };
@@ -30,6 +31,24 @@ export function around(graph: Graph, centre: string): Graph {
   const near = new Set([centre, ...edgesAt(graph, centre).flatMap(({ from, to }) => [from, to])]);
   return among(
     graph.nodes.filter(({ name }) => near.has(name)),
+    graph.edges,
+  );
+}
+
+/** The tables with the most edges. Each is linked to an earlier one, as long as any is left that is. */
+export function core(graph: Graph, count: number): Graph {
+  const ends = graph.edges.flatMap(({ from, to }) => [[from, to] as const, [to, from] as const]);
+  const others = groupBy(ends, ([name]) => name);
+  const othersOf = ({ name }: Type) => others.get(name)?.map(([, other]) => other) ?? [];
+  const left = graph.nodes.toSorted((a, b) => othersOf(b).length - othersOf(a).length || b.count - a.count);
+  const taken: Type[] = [];
+  while (taken.length < count && left.length > 0) {
+    const near = new Set(taken.flatMap(othersOf));
+    const next = left.findIndex(({ name }) => near.has(name));
+    taken.push(...left.splice(Math.max(0, next), 1));
+  }
+  return among(
+    graph.nodes.filter((type) => taken.includes(type)),
     graph.edges,
   );
 }

@@ -4,7 +4,6 @@ import { plural } from '../words.js';
 import type { Edge, Graph, Type } from './graph.js';
 import { type Box, HEAD_PX, ROW_PX, layOut } from './layout.js';
 
-const LEAST_ZOOM = 0.25;
 const LEAST_READABLE_ZOOM = 0.7;
 
 const compact = new Intl.NumberFormat('en', { notation: 'compact' });
@@ -25,7 +24,7 @@ function measurer(): (type: Type, rows: Edge[]) => number {
 interface Props {
   graph: Graph;
   chosen: string | undefined;
-  /** Default: what fits the frame's width. */
+  /** Default: what fits the frame's width, as long as it can be read. */
   zoom: number | undefined;
 }
 
@@ -41,8 +40,7 @@ export function Picture({ graph, chosen, zoom: askedZoom }: Props) {
   const frame = useRef<HTMLDivElement>(null);
   const [frameWidth, setFrameWidth] = useState(Infinity);
   useLayoutEffect(() => setFrameWidth(frame.current?.clientWidth ?? Infinity));
-  const zoom =
-    askedZoom ?? Math.max(chosen === undefined ? LEAST_ZOOM : LEAST_READABLE_ZOOM, Math.min(1, frameWidth / width));
+  const zoom = askedZoom ?? Math.max(LEAST_READABLE_ZOOM, Math.min(1, frameWidth / width));
   useEffect(() => centre(frame.current), [chosen, shape, zoom]);
   const boxOf = (type: Type, box?: Box) => (
     <TypeBox

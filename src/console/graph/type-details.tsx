@@ -8,10 +8,10 @@ import { type Graph, type Type, edgesAt } from './graph.js';
 
 const EDGES_AT_FIRST = 8;
 
-export function TypeDetails({ graph, type, isNear }: { graph: Graph; type: Type; isNear: boolean }) {
+export function TypeDetails({ graph, type }: { graph: Graph; type: Type }) {
   const { address, overview, linkTo } = useHere();
   const { name, count, description, origin } = type;
-  const [edges, more] = useSome(edgesAt(graph, name), EDGES_AT_FIRST);
+  const [edges, more] = useSome(edgesAt(graph, name), EDGES_AT_FIRST, `edges of ${name}`);
   return (
     <section class="stack" aria-label="Chosen table">
       <div>
@@ -25,9 +25,6 @@ export function TypeDetails({ graph, type, isNear }: { graph: Graph; type: Type;
         <a href={linkTo({ view: 'commits', type: name })}>Commits</a>
         <a href={linkTo({ view: 'rows', type: name })}>Find a row</a>
         {may(overview, 'query') && <a href={linkTo({ view: 'sql', sql: browseSql(name) })}>Browse</a>}
-        <a href={linkTo({ ...address, near: isNear ? '0' : '1' })}>
-          {isNear ? 'Draw the whole graph' : 'Draw only its neighbours'}
-        </a>
       </p>
       <div>
         <h3>Columns</h3>

@@ -1,6 +1,7 @@
 import type { RowEdgesPage, RowEdgesQuery } from '../../model/lookup.js';
 import { groupBy } from '../../util/collections.js';
 import { RowLink } from '../changes/change-view.js';
+import { columnsOf, inOrder } from '../changes/describe.js';
 import { textOf } from '../changes/text.js';
 import { useHere } from '../data/here.js';
 import { usePages } from '../data/use-pages.js';
@@ -57,6 +58,7 @@ function Group({ links }: { links: RowEdgesPage['edges'] }) {
   // The other row's key is in its link, and the columns that point here hold this row's.
   const via = links[0]?.direction === 'in' ? typeNamed(links[0].edge)?.via : undefined;
   const known = [...(typeNamed(links[0]?.type)?.key ?? []), ...(via ?? [])];
+  const columns = columnsOf(snapshot, links[0]?.type);
   return (
     <div>
       <h3>
@@ -66,7 +68,7 @@ function Group({ links }: { links: RowEdgesPage['edges'] }) {
         {links.map(({ type, id, properties }) => (
           <li key={id}>
             <RowLink type={type} id={id} at={address.at} />
-            <bdi class="muted small">{properties ? glimpseOf(properties, known) : 'There is no such row'}</bdi>
+            <bdi class="muted small">{properties ? glimpseOf(inOrder(Object.entries(properties), columns), known) : 'There is no such row'}</bdi>
           </li>
         ))}
       </ul>
@@ -75,7 +77,7 @@ function Group({ links }: { links: RowEdgesPage['edges'] }) {
 }
 
 /** A row's first values, to know it by. Its own view has them whole. */
-function glimpseOf(properties: Record<string, unknown>, known: string[]): string {
-  const fields = Object.entries(properties).filter(([name, value]) => value !== null && !known.includes(name));
+function glimpseOf(all: [string, unknown][], known: string[]): string {
+  const fields = all.filter(([name, value]) => value !== null && !known.includes(name));
   return line(...fields.slice(0, VALUES_IN_A_GLIMPSE).map(([name, value]) => `${name}: ${textOf(value)}`));
 }

@@ -1,4 +1,5 @@
 import { ChangeView, RowName } from '../changes/change-view.js';
+import { columnsOf, inOrder } from '../changes/describe.js';
 import { Value } from '../changes/value.js';
 import { useHere } from '../data/here.js';
 import { usePages } from '../data/use-pages.js';
@@ -50,7 +51,7 @@ export function RowsView() {
 function Row({ row, held }: RowProps) {
   const { client, snapshot } = useHere();
   const loaded = usePages((query, options) => client.rows(query, options), { ...row, id: [row.id] }, held);
-  const columns = snapshot?.types.find(({ name }) => name === row.type)?.columns;
+  const columns = columnsOf(snapshot, row.type);
   const values = (
     <Card title="Row" aside={<RowName type={row.type} id={row.id} />}>
       <Loaded of={loaded}>
@@ -61,11 +62,11 @@ function Row({ row, held }: RowProps) {
               <Empty title="There is no such row">If there was one, its history shows what became of it.</Empty>
             )}
             <dl class="properties">
-              {Object.entries(found?.properties ?? {}).map(([name, value]) => (
+              {inOrder(Object.entries(found?.properties ?? {}), columns).map(([name, value]) => (
                 <div key={name}>
                   <dt>
                     <Name of={name} />{' '}
-                    <span>{row.at === undefined && columns?.find((column) => column.name === name)?.type}</span>
+                    <span>{row.at === undefined && columns.find((column) => column.name === name)?.type}</span>
                   </dt>
                   <dd>
                     <Value of={value} />
@@ -105,7 +106,7 @@ function History({ row, held }: RowProps) {
         {() => (
           <>
             {changes.map(({ cause: { graph_commit_id: commit, authored_at, actor_id }, ...change }) => (
-              <ChangeView key={commit + change.op} change={change}>
+              <ChangeView key={commit + change.op} type={row.type} change={change}>
                 <a href={linkTo({ view: 'commits', commit })}>{line(moment(authored_at / 1000, nowMs), actor_id)}</a>
               </ChangeView>
             ))}

@@ -1,5 +1,6 @@
 import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
+import { useKept } from '../data/entry.js';
 import { number } from '../words.js';
 
 const AT_A_TIME = 100;
@@ -24,9 +25,9 @@ export function More({ label, onPress }: MoreProps) {
   );
 }
 
-/** The first items of a list, and the button that shows the rest. */
-export function useSome<Item>(items: readonly Item[], first: number): [Item[], ComponentChildren] {
-  const [count, setCount] = useState(first);
+/** The first items of a list, and the button that shows the rest. A list with a `name` is as long again after Back. */
+export function useSome<Item>(items: readonly Item[], first: number, name?: string): [Item[], ComponentChildren] {
+  const [count, setCount] = useKept(name, first);
   const rest = items.length - count;
   const label = rest > AT_A_TIME ? `Show ${AT_A_TIME} of ${number(rest)} more` : `Show ${number(rest)} more`;
   const more = <More label={rest > 0 ? label : undefined} onPress={() => setCount(count + AT_A_TIME)} />;

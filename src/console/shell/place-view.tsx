@@ -1,4 +1,4 @@
-import { useEffect, useRef, useState } from 'preact/hooks';
+import { useState } from 'preact/hooks';
 import { Client } from '../../client/client.js';
 import type { ServerAddress } from '../../client/transport.js';
 import { type Address, hrefOf, respelled } from '../data/address.js';
@@ -6,6 +6,7 @@ import { type Here, HereContext, useHere } from '../data/here.js';
 import { may } from '../data/overview.js';
 import { useMirror } from '../data/use-mirror.js';
 import { plural } from '../words.js';
+import { useArrival } from './arrival.js';
 import { Failure } from './loaded.js';
 import { Empty, Loading } from './placeholders.js';
 import { type View, tabsOf, viewOf } from './views.js';
@@ -62,23 +63,4 @@ function ViewBody({ view: { Body, needs } }: { view: View }) {
       </Empty>
     );
   return needs === 'read' && (head === undefined || !snapshot) ? <Loading /> : <Body />;
-}
-
-/** Does what a browser does for a new document: it sets the title, and starts the focus and the scroll at the top. */
-function useArrival(title: string, address: Address) {
-  const body = useRef<HTMLDivElement>(null);
-  const isFirst = useRef(true);
-  useEffect(() => {
-    document.title = `${title} · tiptoe`;
-    if ((body.current?.getBoundingClientRect().top ?? 0) < 0) scrollTo(0, 0);
-    return () => {
-      document.title = 'tiptoe';
-    };
-  }, [address.view, address.id, address.commit]);
-  useEffect(() => {
-    // The link that led here may have gone, and taken the focus along.
-    if (!isFirst.current && document.activeElement === document.body) body.current?.focus({ preventScroll: true });
-    isFirst.current = false;
-  }, [hrefOf(address)]);
-  return body;
 }

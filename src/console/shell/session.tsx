@@ -1,4 +1,4 @@
-import { loadOverview } from '../data/overview.js';
+import { isSyncEnding, loadOverview } from '../data/overview.js';
 import { needsSignIn } from '../data/refresher.js';
 import { serverFor } from '../data/session.js';
 import { useRefreshed } from '../data/use-refreshed.js';
@@ -9,7 +9,7 @@ import { Loading } from './placeholders.js';
 import { SignIn } from './sign-in.js';
 
 /** Each refresh costs Snowflake one SHOW for each target. */
-const STATUS_EVERY_MS = 30_000;
+const PACE = { everyMs: 30_000, isPassing: isSyncEnding };
 
 interface Props {
   token: string | undefined;
@@ -18,7 +18,7 @@ interface Props {
 
 export function Session({ token, onToken }: Props) {
   const server = serverFor(token);
-  const { value: overview, error, refresh } = useRefreshed(() => loadOverview(server), STATUS_EVERY_MS);
+  const { value: overview, error, refresh } = useRefreshed(() => loadOverview(server), PACE);
   if (needsSignIn(error)) return <SignIn wasRefused={token !== undefined} onToken={onToken} />;
   return (
     <>

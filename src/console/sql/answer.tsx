@@ -39,7 +39,7 @@ function Running({ sql, onStop }: { sql: string; onStop: () => void }) {
 
 function Rows({ answer }: { answer: QueryAnswer }) {
   const { columns, truncated } = answer;
-  const [rows, more] = useSome(answer.rows, ROWS_AT_FIRST);
+  const [rows, more] = useSome(answer.rows, ROWS_AT_FIRST, 'answer');
   const classes = columns.map(({ type }) => (NUMERIC.test(type) ? 'is-number' : undefined));
   return (
     <>

@@ -61,6 +61,7 @@ function Tables({ tables }: { tables: Type[] }) {
   const [shown, more] = useSome(
     search(tables, text, ({ name }) => name),
     TABLES_AT_FIRST,
+    'tables',
   );
   return (
     <Card title="Tables">

@@ -19,7 +19,7 @@ const SUBJECTS: Record<Problem['subject'], string> = {
 
 export function Problems({ problems }: { problems: Problem[] }) {
   const { place, nowMs } = useHere();
-  const [shown, more] = useSome(problems, SHOWN_AT_FIRST);
+  const [shown, more] = useSome(problems, SHOWN_AT_FIRST, 'problems');
   return (
     <div>
       <ul class={`problems tone-${place.status?.ok ? 'awake' : 'bad'}`} aria-label="Problems">

@@ -46,11 +46,9 @@ test('a dropped table is not counted as current, and is red only if it is a prob
 });
 
 test('no table is called current while the source goes unchecked', () => {
-  const late = target(undefined, { problems: [{ subject: 'staleness', name: 'main' }] });
-  for (const status of [late, target(undefined, { error: 'No route' })]) {
-    expect(currentOf(status).value).toBe('Unknown');
-    expect(groupsOf(status.tables, status)).toMatchObject([{ label: 'Current when last checked', tone: 'plain' }]);
-  }
+  const status = target(undefined, { unchecked: true });
+  expect(currentOf(status).value).toBe('Unknown');
+  expect(groupsOf(status.tables, status)).toMatchObject([{ label: 'Current when last checked', tone: 'plain' }]);
 });
 
 test('the summary shows a wait, and when it ends', () => {

@@ -37,8 +37,7 @@ export function useSync() {
     }
     setState({ step: 'checking' });
     dryRun().then((plan) => {
-      const passesBudget = status?.warehouse?.budget_spent && readsOf(plan).length > 0;
-      if (plan.warehouse?.would_wake || passesBudget) setState({ step: 'asking', plan });
+      if (plan.warehouse?.would_wake === true || plan.warehouse?.would_pass_budget) setState({ step: 'asking', plan });
       else sync();
     }, fail);
   };

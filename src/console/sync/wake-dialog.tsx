@@ -1,6 +1,5 @@
 import { useEffect, useRef } from 'preact/hooks';
 import type { SyncReport } from '../../model/report.js';
-import { useHere } from '../data/here.js';
 import { Icon } from '../shell/icon.js';
 import { useSome } from '../shell/more.js';
 import { Name } from '../shell/name.js';
@@ -19,8 +18,7 @@ export function WakeDialog({ plan, onAnswer }: { plan: SyncReport; onAnswer: (is
   }, []);
   const reads = readsOf(plan);
   const [shown, more] = useSome(reads, TABLES_AT_FIRST);
-  const { name = '', would_wake: wakes } = plan.warehouse ?? {};
-  const isOverBudget = useHere().place.status?.warehouse?.budget_spent;
+  const { name = '', would_wake: wakes, would_pass_budget: isOverBudget } = plan.warehouse ?? {};
   const title = wakes ? `This sync would wake ${name}` : `${name} is already awake`;
   return (
     <dialog

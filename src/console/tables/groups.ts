@@ -20,14 +20,6 @@ const STATES: Record<TableCondition, Omit<Group, 'tables'>> = {
 };
 const UNCHECKED = { label: 'Current when last checked', tone: 'plain', icon: 'clock' } as const;
 
-/** Whether the target as a whole has a problem, so that its tables' states are those of an earlier check. */
-function isUnchecked({ error, problems, branch }: TargetStatus): boolean {
-  return (
-    error !== null ||
-    problems.some(({ subject, name }) => subject === 'sync' || (subject === 'staleness' && name === branch))
-  );
-}
-
 export function hasProblem({ type }: TableStatus, { problems }: TargetStatus): boolean {
   return problems.some(({ subject, name }) => name === type && (subject === 'table' || subject === 'staleness'));
 }
@@ -37,7 +29,7 @@ export function groupsOf(tables: TableStatus[], status: TargetStatus): Group[] {
   return Object.entries(STATES).flatMap(([state, look]) => {
     const own = byState.get(state);
     if (!own) return [];
-    if (state === 'current' && isUnchecked(status)) return { ...UNCHECKED, tables: own };
+    if (state === 'current' && status.unchecked) return { ...UNCHECKED, tables: own };
     return { ...look, tone: own.some((table) => hasProblem(table, status)) ? 'bad' : look.tone, tables: own };
   });
 }
@@ -47,7 +39,7 @@ export function currentOf(status: TargetStatus) {
   const { tables } = status;
   const current = tables.filter(({ state }) => state === 'current');
   const value = `${number(current.length)} of ${number(tables.length)}`;
-  if (isUnchecked(status) && current.length > 0)
+  if (status.unchecked && current.length > 0)
     return { value: 'Unknown', note: `${value} when last checked`, tone: 'bad' as const };
   const others = groupsOf(
     tables.filter(({ state }) => state !== 'current'),

@@ -11,7 +11,7 @@ import { type Group, hasProblem } from './groups.js';
 const ROWS_AT_FIRST = 12;
 
 export function TableGroup({ group: { label, tone, icon, tables } }: { group: Group }) {
-  const [shown, more] = useSome(tables, ROWS_AT_FIRST);
+  const [shown, more] = useSome(tables, ROWS_AT_FIRST, label);
   return (
     <tbody class={`tone-${tone}`}>
       <tr>

@@ -1,5 +1,5 @@
-import { useState } from 'preact/hooks';
 import type { TargetStatus } from '../../model/status.js';
+import { useKept } from '../data/entry.js';
 import { search } from '../data/search.js';
 import { Card } from '../shell/card.js';
 import { SearchBox } from '../shell/fields.js';
@@ -10,7 +10,7 @@ import { TableGroup } from './table-group.js';
 const SEARCHABLE_FROM = 15;
 
 export function Tables({ status }: { status: TargetStatus }) {
-  const [text, setText] = useState('');
+  const [text, setText] = useKept('search', '');
   const found = search(status.tables, text, ({ type }) => type);
   const searchBox = (text || status.tables.length >= SEARCHABLE_FROM) && <SearchBox text={text} onText={setText} />;
   return (

@@ -15,7 +15,7 @@ interface Props {
 
 export function Wakes({ timeline, onPoint }: Props) {
   const { nowMs } = useHere();
-  const [wakes, more] = useSome(timeline.filter(({ kind }) => kind === 'wake').reverse(), SHOWN_AT_FIRST);
+  const [wakes, more] = useSome(timeline.filter(({ kind }) => kind === 'wake').reverse(), SHOWN_AT_FIRST, 'wakes');
   if (wakes.length === 0) return <p class="muted">tiptoe has not woken the warehouse in these 24 hours.</p>;
   return (
     <div>

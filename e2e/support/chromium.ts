@@ -13,14 +13,17 @@ const QUIET = [
   '--no-first-run',
 ];
 
-function onPath() {
+/** Chromium without its windows and services. It draws pages alike, in half of the processor time. */
+const SHELL = 'chromium-headless-shell';
+
+function onPath(...names) {
   const folders = (process.env.PATH ?? '').split(delimiter);
-  return ['chromium', 'chromium-browser'].flatMap((name) => folders.map((dir) => join(dir, name))).find(existsSync);
+  return names.flatMap((name) => folders.map((dir) => join(dir, name))).find(existsSync);
 }
 
 export function launchChromium() {
-  const executablePath = process.env.TIPTOE_TEST_CHROMIUM || onPath() || (installDebianPackage('chromium') && onPath());
+  const executablePath = process.env.TIPTOE_TEST_CHROMIUM || onPath(SHELL, 'chromium', 'chromium-browser') || (installDebianPackage(SHELL) && onPath(SHELL));
   if (!executablePath)
-    throw new Error('Install Chromium (apt-get install chromium), or name it in TIPTOE_TEST_CHROMIUM.');
+    throw new Error(`Install Chromium (apt-get install ${SHELL}), or name it in TIPTOE_TEST_CHROMIUM.`);
   return chromium.launch({ executablePath, args: QUIET });
 }

@@ -54,18 +54,22 @@ test('DuckDB', async () => {
   const probe = await openProbe((context) => duckdb.open(settings.parse({ path, read: 'direct' }), context));
   onTestFinished(probe.close);
   const views = [];
-  for (const name of ['sniffed', 'casts', 'lines', 'objects', 'generated']) views.push(await probe.select(name));
+  await probe.run(async () => {
+    for (const name of ['sniffed', 'casts', 'lines', 'objects', 'generated']) views.push(await probe.select(name));
+  });
   await writeFile(csv, 'hunter2,ix\nhunter2,x\n');
   await writeFile(json, '{"id":"hunter2"}');
-  for (const selection of views.slice(1)) await expectRedacted(probe, selection);
-  await expectShown(probe, views[0], /^(?!.*(hunter2|ix")).*"id" not found/);
+  await probe.run(async () => {
+    for (const selection of views.slice(1)) await expectRedacted(probe, selection);
+    await expectShown(probe, views[0], /^(?!.*(hunter2|ix")).*"id" not found/);
 
-  const people = await probe.select('people', { columns: ['id'] });
-  for (const where of ['ssn::int > 0', 'pin + pin > 0', 'error(ssn)', 'timezone(ssn, now()) is null']) {
-    await expectRedacted(probe, { ...people, where });
-  }
-  await expectShown(probe, { ...people, where: 'nope = 1' }, /"nope" not found/);
-  await expectShown(probe, { ...people, where: 'id = = 1' }, /syntax error/);
+    const people = await probe.select('people', { columns: ['id'] });
+    for (const where of ['ssn::int > 0', 'pin + pin > 0', 'error(ssn)', 'timezone(ssn, now()) is null']) {
+      await expectRedacted(probe, { ...people, where });
+    }
+    await expectShown(probe, { ...people, where: 'nope = 1' }, /"nope" not found/);
+    await expectShown(probe, { ...people, where: 'id = = 1' }, /syntax error/);
+  });
 });
 
 test('Postgres', async () => {

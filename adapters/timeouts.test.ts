@@ -2,14 +2,18 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { openProbe } from '../e2e/support/adapter-conformance.js';
-import { openMirror } from '../e2e/support/mirror.js';
+import { sharedMirrors } from '../e2e/support/mirror.js';
 import { DUCKDB_TARGET } from '../e2e/support/project.js';
 import { settingsFor } from '../e2e/support/snowflake/source.js';
+import { warmSources } from '../e2e/support/warm-sources.js';
 import snowflake from './snowflake/index.js';
 
+const openMirror = sharedMirrors();
+
 test('a DuckDB view that never ends fails alone', async () => {
+  warmSources();
   const mirror = await openMirror(
-    `create view endless as with recursive r(n) as (select 1 union all select n from r) select n from r where n = 0;
+    `create view endless as with recursive r(n) as (select 1 union all select n from r where sleep_ms(20) is null) select n from r where n = 0;
      create table t as select 1 as id`,
     { targets: { main: { ...DUCKDB_TARGET, statement_timeout_seconds: 2 } }, tables: ['endless', 't'] },
   );

@@ -1,8 +1,13 @@
-import { expect, test } from 'vitest';
+import { join } from 'node:path';
+import { beforeEach, expect, test } from 'vitest';
 import { runSql } from '../../e2e/support/duckdb.js';
 import { STORES, openMirror } from '../../e2e/support/mirror.js';
+import { tempDir } from '../../e2e/support/project.js';
+import { warmSources } from '../../e2e/support/warm-sources.js';
 import { isOutOfMemory } from '../../src/source/duckdb-memory.js';
 import { isDiskFull } from '../../src/util/errors.js';
+
+beforeEach(warmSources);
 
 /** What DuckDB and the system say when the trouble is the machine's. */
 const ALARMS = [
@@ -18,18 +23,17 @@ const ALARMS = [
 ];
 
 test('no value, raised error or path passes for a full disk or a lack of memory', async () => {
+  const file = join(await tempDir(), 'empty.duckdb');
   const queries = ALARMS.flatMap((text) => [
     `select '${text}'::int`,
     `select error('${text}')`,
     `from read_csv('${text}')`,
   ]);
   for (const sql of queries) {
-    const error = await runSql(':memory:', sql).catch((failure) => failure);
+    const error = await runSql(file, sql).catch((failure) => failure);
     expect([error instanceof Error, isDiskFull(error), isOutOfMemory(error)], sql).toEqual([true, false, false]);
   }
-  const full = await runSql(':memory:', "copy (select 1) to '/dev/full' (use_tmp_file false)").catch(
-    (failure) => failure,
-  );
+  const full = await runSql(file, "copy (select 1) to '/dev/full' (use_tmp_file false)").catch((failure) => failure);
   expect(isDiskFull(full)).toBe(true);
 });
 

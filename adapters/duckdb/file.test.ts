@@ -31,7 +31,7 @@ async function open(settings = {}) {
   onTestFinished(probe.close);
   return probe;
 }
-const ids = async (probe) => (await probe.scan(await probe.select('t'))).ids;
+const ids = async (probe) => (await probe.read('t')).ids;
 
 /** The source token as it will be once the last write has aged. */
 async function settledToken(probe) {
@@ -100,8 +100,8 @@ test('there is no source token just after a write, and reading one makes no copy
 test('A, B, A: a run reads one state, and its token names that state', async () => {
   await runSql(path, 'create table t as select 1 as id');
   const probe = await open();
-  const selection = await probe.select('t');
-  const [sourceA, [a]] = [await settledToken(probe), await probe.tokens(selection)];
+  const sourceA = await settledToken(probe);
+  const { selection, token: a } = await probe.read('t');
   await runSql(path, 'update t set id = 2');
   const spool = createSpool(join(dir, 'spool'), selection);
   const { token } = await probe.run(async () => {

@@ -4,19 +4,20 @@ import { join } from 'node:path';
 import { afterEach, beforeEach, describe, expect, test } from 'vitest';
 import { openProbe } from '../../e2e/support/adapter-conformance.js';
 import { runSql } from '../../e2e/support/duckdb.js';
-import { soakTest } from '../../e2e/support/soak.js';
+import { quickOrSoak, soakTest } from '../../e2e/support/soak.js';
+import { warmSources } from '../../e2e/support/warm-sources.js';
 import { createSpool, sealSpool } from '../../src/source/spool.js';
 import adapter from './index.js';
 
 let dir, probe;
 const exec = (sql) => runSql(join(dir, 'shop.duckdb'), sql);
-const scan = async (table, options = {}, extra = {}) =>
-  probe.scan(await probe.select(table, { key: [], ...options }), extra);
+const scan = (table, options = {}, extra = {}) => probe.read(table, { key: [], ...options }, extra);
 const images = async (table) => (await scan(table)).lines.map((line) => JSON.parse(line.image));
 
 beforeEach(async () => {
+  warmSources();
   dir = await mkdtemp(join(tmpdir(), "tiptoe-it's-"));
-  const settings = { path: 'shop.duckdb', schema: 'main', read: 'direct' };
+  const settings = { path: 'shop.duckdb', schema: 'main', read: 'copy' };
   probe = await openProbe((context) => adapter.open(settings, { ...context, projectDir: dir }));
 });
 afterEach(async () => {
@@ -56,8 +57,10 @@ describe('values', () => {
     await exec(`create view w as select ${cases.map(([sql], i) => `${sql} as c${i}`)};
       create table t as select * replace ([1] as c15) from w`);
     const expected = Object.fromEntries(cases.map(([, value], i) => [`c${i}`, value]));
-    expect(await images('w')).toEqual([expected]);
-    expect(await images('t')).toEqual([{ ...expected, c15: [1] }]);
+    await probe.run(async () => {
+      expect(await images('w')).toEqual([expected]);
+      expect(await images('t')).toEqual([{ ...expected, c15: [1] }]);
+    });
   });
 
   test('names are kept code point for code point', async () => {
@@ -114,14 +117,15 @@ describe('tokens', () => {
   /** One token per list of rows. */
   async function tokensOf(...tables) {
     await exec(tables.map((rows, i) => `create or replace table t${i} as from (values ${rows})`).join(';'));
-    const selections = await probe.run(async () => {
-      const relations = (await probe.source.listRelations(() => true)).filter(
-        ({ name }) => name.slice(1) < tables.length,
-      );
+    return probe.run(async () => {
+      const relations = await probe.list();
       const descriptions = await probe.source.describeRelations(relations);
-      return relations.map((relation, i) => ({ relation, ...descriptions[i], key: [], cursor: null, where: null }));
+      const whole = { key: [], cursor: null, where: null };
+      const tokens = await probe.tokens(
+        ...relations.map((relation, i) => ({ relation, ...descriptions[i], ...whole })),
+      );
+      return tokens.map((token) => token.value);
     });
-    return (await probe.tokens(...selections)).map((token) => token.value);
   }
 
   test.each([
@@ -219,11 +223,16 @@ describe('what rests on something outside the file', () => {
       const [token] = await probe.tokens(await probe.select(table, { key: [], where }));
       return token instanceof Error ? token : (token.external ?? false);
     };
-    for (const [i, sql] of [...inside, ...outside].entries()) {
-      expect([sql, await isExternal(`v${i}`)]).toEqual([sql, outside.includes(sql)]);
-    }
-    expect([await isExternal('stamped'), await isExternal('derived')]).toEqual([true, false]);
-    expect([await isExternal('t', 'id < year(now())'), await isExternal('t', 'id < 2 -- why')]).toEqual([true, false]);
+    await probe.run(async () => {
+      for (const [i, sql] of [...inside, ...outside].entries()) {
+        expect([sql, await isExternal(`v${i}`)]).toEqual([sql, outside.includes(sql)]);
+      }
+      expect([await isExternal('stamped'), await isExternal('derived')]).toEqual([true, false]);
+      expect([await isExternal('t', 'id < year(now())'), await isExternal('t', 'id < 2 -- why')]).toEqual([
+        true,
+        false,
+      ]);
+    });
   });
 
   test("a scan's token describes the rows that it spooled", async () => {
@@ -244,13 +253,15 @@ describe('what rests on something outside the file', () => {
       create view computed as select name from read_json('pack' || 'age.json');
       create view joined as from read_csv('outsid' || '?.csv')`);
     await writeFile(join(dir, 'outside.csv'), 'a\ny\n');
-    for (const view of ['bare', 'called', 'joined']) {
-      expect(await scan(view)).toMatchObject({ lines: [{ values: ['y'] }], token: { external: true } });
-    }
-    expect((await scan('globbed')).lines).toMatchObject([{ values: ['mine'] }]);
-    for (const view of ['shadowed', 'listed', 'computed']) {
-      await expect(scan(view), view).rejects.toThrow(/absolute path/);
-    }
+    await probe.run(async () => {
+      for (const view of ['bare', 'called', 'joined']) {
+        expect(await scan(view)).toMatchObject({ lines: [{ values: ['y'] }], token: { external: true } });
+      }
+      expect((await scan('globbed')).lines).toMatchObject([{ values: ['mine'] }]);
+      for (const view of ['shadowed', 'listed', 'computed']) {
+        await expect(scan(view), view).rejects.toThrow(/absolute path/);
+      }
+    });
   });
 });
 
@@ -269,11 +280,12 @@ describe('scans', () => {
     await exec(
       `create table t (id int, c ${type}); insert into t values (1, '${old}'), (2, '${latest}'), (3, ${ahead && `'${ahead}'`})`,
     );
-    const selection = await probe.select('t', { cursor: 'c' });
-    const { watermark } = await probe.scan(selection);
+    const { selection, watermark } = await probe.read('t', { cursor: 'c' });
     const ids = async (overlapMs) => (await probe.scan(selection, { since: { watermark, overlapMs } })).ids;
-    expect(await ids(0)).toEqual(['2', '3']);
-    expect(await ids(3 * 86_400_000)).toEqual(/date|time/.test(type) ? ['1', '2', '3'] : ['2', '3']);
+    await probe.run(async () => {
+      expect(await ids(0)).toEqual(['2', '3']);
+      expect(await ids(3 * 86_400_000)).toEqual(/date|time/.test(type) ? ['1', '2', '3'] : ['2', '3']);
+    });
   });
 
   test('a list is refused as a cursor', async () => {
@@ -282,7 +294,8 @@ describe('scans', () => {
   });
 
   test('a read that fails midway is an error, and the same run goes on', async () => {
-    await exec(`create table src as select if(range = 290000, 'x', range::text) as s from range(300000);
+    const rows = quickOrSoak(10_000, 300_000);
+    await exec(`create table src as select if(range = ${rows - 100}, 'x', range::text) as s from range(${rows});
       create view t as select s::int as id from src; create view ok as select 1 as id`);
     const [broken, ok] = [await probe.select('t'), await probe.select('ok')];
     const read = (selection) =>

@@ -78,6 +78,17 @@ const VALUES = {
   nothing: ['VARCHAR', ['()', {}]],
 };
 
+const COLUMNS = Object.entries(VALUES).map(([type, [exportType, ...pairs]]) => ({
+  type,
+  exportType,
+  cases: [...pairs, [null, null]],
+}));
+const TABLES = COLUMNS.map(
+  ({ type, cases }, i) => `create table t${i} (n int, v ${type});
+    insert into t${i} values ${cases.map(([text], n) => `(${n}, ${text === null ? null : `$$${text}$$`})`)};
+    create view w${i} as select n, v, ${type.includes('[]') ? 'null::int' : 'array[v]'} as a from t${i}`,
+);
+
 const HOSTILE_DEFAULTS = [
   "timezone = 'Asia/Kathmandu'",
   "datestyle = 'SQL, DMY'",
@@ -97,17 +108,12 @@ test.for([
 ])(
   'every type follows the value table under %s: alone, in an array, as a key and in its hash',
   async ([, defaults]) => {
-    const { database, probe } = await seeded(`${TYPES}
+    const { database, probe } = await seeded(`${TYPES} ${TABLES.join(';')};
     create function to_json(text) returns json language sql as $$ select '"shadowed"'::json $$`);
-    for (const setting of defaults) await database.exec(`alter role ${database.reader} set ${setting}`);
-    for (const [i, [type, [exportType, ...pairs]]] of Object.entries(VALUES).entries()) {
-      const cases = [...pairs, [null, null]];
-      const inArray = type.includes('[]') ? 'null::int' : 'array[v]';
-      await database.exec(`create table t${i} (n int, v ${type});
-      insert into t${i} values ${cases.map(([text], n) => `(${n}, ${text === null ? null : `$$${text}$$`})`)};
-      create view w${i} as select n, v, ${inArray} as a from t${i}`);
+    await database.exec(defaults.map((setting) => `alter role ${database.reader} set ${setting}`).join(';'));
+    for (const [i, { type, exportType, cases }] of COLUMNS.entries()) {
       expect((await probe.select(`t${i}`, { key: [] })).columns[1].exportType, type).toBe(exportType);
-      const { lines } = await probe.scan(await probe.select(`w${i}`, { key: ['v'] }), { keyHashes: true });
+      const { lines } = await probe.read(`w${i}`, { key: ['v'] }, { keyHashes: true });
       const values = lines.map((line) => line.values.slice(1));
       expect(values, type).toEqual(cases.map(([, value]) => [value, type.includes('[]') ? null : [value]]));
       for (const { id, values, image } of lines) {

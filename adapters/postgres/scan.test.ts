@@ -1,6 +1,5 @@
-import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
-import { seeded } from '../../e2e/support/postgres-source.js';
+import { execBlocking, seeded } from '../../e2e/support/postgres-source.js';
 
 const TABLE = 'create table t (id int, secret int); insert into t values (1, 0), (2, 0);';
 const RELOAD = 'truncate t; insert into t values (3, 0)';
@@ -37,9 +36,7 @@ test('checksums, token and rows come from one snapshot', async () => {
   const selection = await probe.select('t');
   const before = await probe.scan(selection, { bucketCount: 4 });
   // `choose` is synchronous, so only another process can commit between the two passes.
-  const write = `const client = new (require('pg').Client)(process.argv[1]);
-    client.connect().then(() => client.query('update t set secret = 1')).then(() => client.end())`;
-  const choose = () => (execFileSync(process.execPath, ['-e', write, database.url]), null);
+  const choose = () => (execBlocking(database.url, 'update t set secret = 1'), null);
   expect(await probe.scan(selection, { bucketCount: 4, choose })).toEqual(before);
   expect((await probe.scan(selection)).token).not.toEqual(before.token);
 });

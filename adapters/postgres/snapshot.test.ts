@@ -1,7 +1,7 @@
-import { execFileSync } from 'node:child_process';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { openProbe } from '../../e2e/support/adapter-conformance.js';
-import { privateCluster, seeded } from '../../e2e/support/postgres-source.js';
+import { sharedStore } from '../../e2e/support/mirror.js';
+import { execBlocking, privateCluster, seeded } from '../../e2e/support/postgres-source.js';
 import { createDatabase } from '../../e2e/support/postgres.js';
 import { createProject, outcomes } from '../../e2e/support/project.js';
 import { Replica } from '../../e2e/support/replica.js';
@@ -12,18 +12,13 @@ const signal = new AbortController().signal;
 const scanOf = (selection) => ({ ...selection, since: null, keyHashes: false, signal });
 const NOWHERE = { path: '/dev/null' };
 
-/** Runs SQL in another process while this one stands still, as it does under SIGSTOP. */
-function execBlocking(url, sql) {
-  const script = `const client = new (require('pg').Client)(process.argv[1]);
-    client.connect().then(() => client.query(process.argv[2])).then(() => client.end())`;
-  execFileSync(process.execPath, ['-e', script, url, sql]);
-}
+const newGraph = sharedStore();
 
 /** A project that mirrors a new database. `sync` runs `during` each time that a table is about to be read. */
 async function mirror(sql, { cluster, target, ...config } = {}) {
   const { database } = await seeded(sql, { cluster });
   const targets = { main: { adapter: 'postgres', url: database.readerUrl, ...target } };
-  const location = await (await createProject({ targets, ...config })).open();
+  const location = await (await createProject({ ...newGraph(), targets, ...config })).open();
   const replica = new Replica();
   return {
     database,

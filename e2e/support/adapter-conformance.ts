@@ -15,11 +15,14 @@ export async function openProbe(open) {
   const makeScratchDir = () => mkdtemp(join(dir, 'scratch-'));
   const source = await open({ projectDir: dir, makeScratchDir, label: 'test/main', log: silentLog });
   const same = (a, b) => a.toLowerCase() === b.toLowerCase();
+  let depth = 0;
+  /** One run of the source, which the probe's calls inside it share. */
   const run = async (work) => {
+    depth++;
     try {
       return await work();
     } finally {
-      await source.release?.();
+      if (--depth === 0) await source.release?.();
     }
   };
   const list = () => source.listRelations((schema) => same(schema, source.schema));
@@ -69,6 +72,12 @@ export async function openProbe(open) {
     list: () => run(list),
     select: (table, options) => run(() => select(table, options)),
     scan: (selection, extra) => run(() => scan(selection, extra)),
+    /** Selects and scans in one run. Gives the scan, with its `selection`. */
+    read: (table, options, extra) =>
+      run(async () => {
+        const selection = await select(table, options);
+        return { ...(await scan(selection, extra)), selection };
+      }),
     tokens: (...selections) => run(() => tokens(selections)),
     leftovers: () => readdir(dir),
     async close() {
@@ -91,6 +100,8 @@ export function adapterConformance(name, { start, has = [] }) {
     const seed = () =>
       exec('create table t (id bigint primary key, v varchar)', "insert into t values (1, 'a'), (2, 'b'), (3, null)");
 
+    const sortedList = async () => (await probe.list()).sort((a, b) => a.name.localeCompare(b.name));
+
     beforeEach(async () => {
       warehouse = await start();
       probe = await openProbe(warehouse.open);
@@ -107,25 +118,28 @@ export function adapterConformance(name, { start, has = [] }) {
 
     test('lists tables and views, and describes columns and keys', async () => {
       await exec('create table t (a bigint, b bigint, primary key (b, a))', 'create view w as select a from t');
-      const relations = (await probe.list()).sort((a, b) => a.name.localeCompare(b.name));
-      expect(relations.map((r) => `${r.kind} ${r.name.toLowerCase()}`)).toEqual(['table t', 'view w']);
-      const [table, view] = await probe.run(() => probe.source.describeRelations(relations));
-      expect(table.columns.map((column) => column.name.toLowerCase())).toEqual(['a', 'b']);
-      expect(table.primaryKey.map((column) => column.toLowerCase())).toEqual(['b', 'a']);
-      expect(view.columns).toHaveLength(1);
-      expect(await probe.run(() => probe.source.listRelations(() => false))).toEqual([]);
+      await probe.run(async () => {
+        const relations = await sortedList();
+        expect(relations.map((r) => `${r.kind} ${r.name.toLowerCase()}`)).toEqual(['table t', 'view w']);
+        const [table, view] = await probe.source.describeRelations(relations);
+        expect(table.columns.map((column) => column.name.toLowerCase())).toEqual(['a', 'b']);
+        expect(table.primaryKey.map((column) => column.toLowerCase())).toEqual(['b', 'a']);
+        expect(view.columns).toHaveLength(1);
+        expect(await probe.source.listRelations(() => false)).toEqual([]);
+      });
     });
 
     test('a dropped table is not_found, alone, and never an empty table', async () => {
       await seed();
       await exec('create table u (id bigint)');
-      const relations = (await probe.list()).sort((a, b) => a.name.localeCompare(b.name));
-      const selection = await probe.select('t');
+      const [relations, selection] = await probe.run(async () => [await sortedList(), await probe.select('t')]);
       await exec('drop table t');
-      const [dropped, kept] = await probe.run(() => probe.source.describeRelations(relations));
-      expect(dropped).toMatchObject({ code: 'not_found' });
-      expect(kept.columns).toHaveLength(1);
-      await expect(probe.scan(selection)).rejects.toMatchObject({ code: 'not_found' });
+      await probe.run(async () => {
+        const [dropped, kept] = await probe.source.describeRelations(relations);
+        expect(dropped).toMatchObject({ code: 'not_found' });
+        expect(kept.columns).toHaveLength(1);
+        await expect(probe.scan(selection)).rejects.toMatchObject({ code: 'not_found' });
+      });
     });
 
     test('renders values by the value table', async () => {
@@ -134,7 +148,7 @@ export function adapterConformance(name, { start, has = [] }) {
         `insert into t values (9007199254740993, 12.5, 0.1, true, '2024-03-10', '2024-03-10 02:30:00.0001', 'é "q"\t\n🙂'),
            (2, null, null, null, null, null, null), (3, -0.5, 1e300, false, '0001-01-01', '2024-03-10 00:00:00', 'NULL')`,
       );
-      const { lines } = await probe.scan(await probe.select('t'));
+      const { lines } = await probe.read('t');
       expect(lines.map((line) => line.values)).toEqual([
         ['2', null, null, null, null, null, null],
         ['3', '-0.50', 1e300, false, '0001-01-01', '2024-03-10T00:00:00', 'NULL'],
@@ -144,17 +158,19 @@ export function adapterConformance(name, { start, has = [] }) {
 
     test('writes ids for single, composite, NULL and absent keys', async () => {
       await exec('create table t (a bigint, b varchar)', `insert into t values (4, 'x"\ty'), (5, null)`);
-      const ids = async (key) => (await probe.scan(await probe.select('t', { key }))).ids;
-      expect(await ids(['a'])).toEqual(['4', '5']);
-      expect(await ids(['b'])).toEqual(['x"\ty', null]);
-      expect(await ids(['b', 'a'])).toEqual([JSON.stringify(['x"\ty', '4']), null]);
-      expect(await ids([])).toEqual(['', '']);
+      const ids = async (key) => (await probe.read('t', { key })).ids;
+      await probe.run(async () => {
+        expect(await ids(['a'])).toEqual(['4', '5']);
+        expect(await ids(['b'])).toEqual(['x"\ty', null]);
+        expect(await ids(['b', 'a'])).toEqual([JSON.stringify(['x"\ty', '4']), null]);
+        expect(await ids([])).toEqual(['', '']);
+      });
     });
 
     test('reads only the selected columns and rows, and an empty table as empty', async () => {
       await seed();
-      const selection = await probe.select('t', { columns: ['id'], where: "v = 'a' or v = 'b' -- why" });
-      expect((await probe.scan(selection)).lines.map((line) => line.values)).toEqual([['1'], ['2']]);
+      const { selection, lines } = await probe.read('t', { columns: ['id'], where: "v = 'a' or v = 'b' -- why" });
+      expect(lines.map((line) => line.values)).toEqual([['1'], ['2']]);
       await exec('delete from t');
       expect((await probe.scan(selection)).rows).toBe(0);
     });
@@ -165,17 +181,17 @@ export function adapterConformance(name, { start, has = [] }) {
         `insert into t values (1, '2024-05-01 09:00:00'), (2, '2024-05-01 09:56:00'), (3, '2024-05-01 10:00:00.000001'),
            (4, null), (5, '2924-01-01 00:00:00')`,
       );
-      const selection = await probe.select('t', { cursor: 'ts' });
-      const { watermark } = await probe.scan(selection);
-      expect((await probe.scan(selection, { since: { watermark, overlapMs: 0 } })).ids).toEqual(['3', '4', '5']);
-      const overlapping = await probe.scan(selection, { since: { watermark, overlapMs: 300_000 } });
-      expect(overlapping.ids).toEqual(['2', '3', '4', '5']);
+      const { selection, watermark } = await probe.read('t', { cursor: 'ts' });
+      const ids = async (overlapMs) => (await probe.scan(selection, { since: { watermark, overlapMs } })).ids;
+      await probe.run(async () => {
+        expect(await ids(0)).toEqual(['3', '4', '5']);
+        expect(await ids(300_000)).toEqual(['2', '3', '4', '5']);
+      });
     });
 
     test('an integer cursor takes no overlap', async () => {
       await seed();
-      const selection = await probe.select('t', { cursor: 'id' });
-      const { watermark } = await probe.scan(selection);
+      const { selection, watermark } = await probe.read('t', { cursor: 'id' });
       expect((await probe.scan(selection, { since: { watermark, overlapMs: 300_000 } })).ids).toEqual(['3']);
     });
 
@@ -208,7 +224,7 @@ export function adapterConformance(name, { start, has = [] }) {
       test('a token stands until its own table changes, and a dropped table sinks no other', async () => {
         await seed();
         await exec('create table u (id bigint)', 'insert into u values (1)');
-        const [t, u] = [await probe.select('t'), await probe.select('u')];
+        const [t, u] = await probe.run(async () => [await probe.select('t'), await probe.select('u')]);
         const values = async () => (await probe.tokens(t, u)).map((token) => token.value);
         let before = await values();
         expect(await values()).toEqual(before);
@@ -224,15 +240,16 @@ export function adapterConformance(name, { start, has = [] }) {
 
       test('a scan returns a token exactly when tokens come from content, and it is the same token', async () => {
         await seed();
-        const selection = await probe.select('t', { cursor: 'id' });
+        const { selection, ...whole } = await probe.read('t', { cursor: 'id' });
+        const requests = [{ since: { watermark: whole.watermark, overlapMs: 0 } }];
+        if (has.includes('scanBuckets')) requests.push({ bucketCount: 4 }, { bucketCount: 4, choose: () => [] });
+        const scans = [whole];
+        await probe.run(async () => {
+          for (const request of requests) scans.push(await probe.scan(selection, request));
+        });
+        // In a run of its own, so that no scan can have taken its token from this one.
         const [token] = await probe.tokens(selection);
         const expected = probe.source.tokensFromContent ? token.value : undefined;
-        const whole = await probe.scan(selection);
-        const scans = [whole, await probe.scan(selection, { since: { watermark: whole.watermark, overlapMs: 0 } })];
-        if (has.includes('scanBuckets')) {
-          scans.push(await probe.scan(selection, { bucketCount: 4 }));
-          scans.push(await probe.scan(selection, { bucketCount: 4, choose: () => [] }));
-        }
         for (const scan of scans) expect(scan.token?.value).toBe(expected);
       });
     }
@@ -256,8 +273,7 @@ export function adapterConformance(name, { start, has = [] }) {
       test('only the buckets of changed rows move, and only chosen buckets are read', async () => {
         const rows = Array.from({ length: 200 }, (_, i) => `(${i}, 'v')`);
         await exec('create table t (id bigint, v varchar)', `insert into t values ${rows.join()}`);
-        const selection = await probe.select('t');
-        const first = await probe.scan(selection, { bucketCount: 16 });
+        const { selection, ...first } = await probe.read('t', {}, { bucketCount: 16 });
         const bucketOf = (id) => first.lines.find((line) => line.id === id).keyHash & 15;
         for (const { bucket, rows } of first.checksums) {
           expect(first.lines.filter((line) => (line.keyHash & 15) === bucket)).toHaveLength(rows);
@@ -269,20 +285,23 @@ export function adapterConformance(name, { start, has = [] }) {
           checksums
             .filter((now) => !first.checksums.some((was) => was.bucket === now.bucket && was.checksum === now.checksum))
             .map(({ bucket }) => bucket);
-        const second = await probe.scan(selection, { bucketCount: 16, choose: moved });
+        const scanChosen = (choose) => probe.scan(selection, { bucketCount: 16, choose });
+        const [second, whole] = await probe.run(async () => [await scanChosen(moved), await scanChosen(() => null)]);
         const expected = new Set([bucketOf('7'), bucketOf('8')]);
         expect(new Set(moved(second.checksums))).toEqual(expected);
         expect(second.ids).toEqual(first.ids.filter((id) => id !== '8' && expected.has(bucketOf(id))));
-        expect((await probe.scan(selection, { bucketCount: 16, choose: () => null })).rows).toBe(199);
+        expect(whole.rows).toBe(199);
       });
     }
 
     if (has.includes('countRows')) {
       test('counts rows up to a bound', async () => {
         await seed();
-        const selection = await probe.select('t');
-        expect(await probe.run(() => probe.source.countRows(selection, 10))).toBe(3);
-        expect(await probe.run(() => probe.source.countRows(selection, 2))).toBe(2);
+        await probe.run(async () => {
+          const selection = await probe.select('t');
+          expect(await probe.source.countRows(selection, 10)).toBe(3);
+          expect(await probe.source.countRows(selection, 2)).toBe(2);
+        });
       });
     }
   });

@@ -1,4 +1,4 @@
-import { onTestFinished } from 'vitest';
+import { beforeAll, onTestFinished } from 'vitest';
 import { createDatabase } from './postgres.js';
 import { createProject } from './project.js';
 import { Replica, brief } from './replica.js';
@@ -12,6 +12,23 @@ export const STORES = {
     return { store: database.url };
   },
 };
+
+/** One Postgres store for the tests of a file. Gives a function that gives the config of a new graph there. */
+export function sharedStore() {
+  let database;
+  let graphs = 0;
+  beforeAll(async () => {
+    database = await createDatabase();
+    return () => database.drop();
+  });
+  return () => ({ store: database.url, name: `graph${++graphs}` });
+}
+
+/** `openMirror` on a `sharedStore`, for a file whose tests are not about the store. */
+export function sharedMirrors() {
+  const newGraph = sharedStore();
+  return (sql, config, options) => openMirror(sql, { ...newGraph(), ...config }, options);
+}
 
 /** A DuckDB project open in this process, with a reader that checks every change against its copy. */
 export async function openMirror(sql, config = {}, options = {}) {

@@ -1,7 +1,10 @@
+import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import adapter from '../../adapters/postgres/index.js';
 import { settings } from '../../adapters/postgres/settings.js';
 import { openProbe } from './adapter-conformance.js';
+import { findBinaries } from './postgres-cluster.js';
 import { connect, createDatabase, startCluster } from './postgres.js';
 
 // Fixtures for the adapter's tests. Each is cleaned up when the test that made it ends.
@@ -12,12 +15,16 @@ export async function privateCluster(options) {
   return cluster;
 }
 
+/** Runs SQL in another process while this one stands still, as it does under SIGSTOP. */
+export function execBlocking(url, sql) {
+  execFileSync(join(findBinaries(), 'psql'), ['--no-psqlrc', '--command', sql, url]);
+}
+
 export async function probeAt(url, more = {}) {
   const probe = await openProbe((context) => adapter.open(settings.parse({ url, ...more }), context));
   onTestFinished(probe.close);
   return {
     ...probe,
-    read: async (table, options) => probe.scan(await probe.select(table, options)),
     sourceToken: () => probe.run(() => probe.source.readSourceToken()),
   };
 }

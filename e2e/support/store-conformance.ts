@@ -1,5 +1,6 @@
+import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { afterEach, beforeEach, describe, expect, test } from 'vitest';
+import { beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { createSpool, sealSpool } from '../../src/source/spool.js';
 import { tempDir } from './project.js';
 import { quickOrSoak } from './soak.js';
@@ -19,22 +20,29 @@ const edge = (id, name, columns) => ({
 });
 const T = node(1, 't');
 
-/** What every store must do. `create` gives `{ open(), sql(text) }`, the latter for a closed store's database. */
+/**
+ * What every store must do. `create` gives `{ open(), sql(text), remove() }`, where `sql` is for a closed store's database.
+ * The tests share one store, and each has a graph of its own.
+ */
 export function storeConformance(name, create) {
   describe(`${name} store conformance`, () => {
-    let place, store, dir;
+    let place, store, dir, graph;
+    let graphs = 0;
     let spools = 0;
     let clock = 1000;
 
-    beforeEach(async () => {
-      dir = await tempDir();
+    beforeAll(async () => {
       place = await create();
       store = await place.open();
-      await store.createBranch('g', 'main');
+      return () => store.close().finally(place.remove);
     });
-    afterEach(() => store.close());
+    beforeEach(async () => {
+      dir = await tempDir();
+      graph = `g${++graphs}`;
+      await store.createBranch(graph, 'main');
+    });
 
-    const head = (branch = 'main') => store.findBranch('g', branch);
+    const head = (branch = 'main') => store.findBranch(graph, branch);
     const state = async (branch) => store.readState(await head(branch), { countRows: true });
     const reopen = async (sql = undefined) => {
       await store.close();
@@ -225,17 +233,6 @@ export function storeConformance(name, create) {
       expect(commit.segments).toMatchObject([{ op: 'insert', count: 3 }]);
     });
 
-    test('a first load that is large enough to be written in halves holds each row once', async () => {
-      // Only the embedded store has halves.
-      const length = name === 'embedded' ? 250_001 : quickOrSoak(10_001, 250_001);
-      const rows = Array.from({ length }, (_, id) => [id]);
-      expect(await put([...rows, [0]])).toEqual({ refused: [{ type: 1, problem: 'repeated_key', id: '"0"' }] });
-      const { commit } = await put(rows);
-      expect(commit.segments).toMatchObject([{ firstPos: 1, count: rows.length }]);
-      const { versions } = await store.readChanges(await head(), commit.segments, 2 ** 30);
-      expect(versions.filter(({ pos, id }) => id === `"${pos - 1}"`).length).toBe(rows.length);
-    });
-
     test.each([
       ['a first', []],
       ['a later', [[9, 'z']]],
@@ -272,10 +269,10 @@ export function storeConformance(name, create) {
         code: 'stale_run',
       });
 
-      await store.createBranch('g', 'b');
+      await store.createBranch(graph, 'b');
       const reborn = await state('b');
       await store.deleteBranch(reborn.branch);
-      await store.createBranch('g', 'b');
+      await store.createBranch(graph, 'b');
       await expect(publish({ records: [T] }, reborn)).rejects.toMatchObject({ code: 'stale_run' });
       await expect(store.readState(reborn.branch)).rejects.toMatchObject({ code: 'not_found' });
       expect((await head('b')).lifetime).not.toBe(reborn.branch.lifetime);
@@ -310,7 +307,7 @@ export function storeConformance(name, create) {
         [1, 'a'],
         [2, 'b'],
       ]);
-      await reopen('delete from versions where pos = 1');
+      await reopen(`delete from versions where branch = ${(await head()).key} and pos = 1`);
       await publish({ records: [T] });
       expect(await state()).toMatchObject({ types: [{ rows: 2 }], liveRows: new Map([[1, 1]]) });
       await expect(reopen('update meta set format = format + 1')).rejects.toThrow(/has format \d+.*Upgrade tiptoe/);
@@ -361,23 +358,23 @@ export function storeConformance(name, create) {
     });
 
     test('a fork copies the rows and no receipts, and outlives its parent', async () => {
-      await store.createBranch('g', 'b');
+      await store.createBranch(graph, 'b');
       const record = { ...T, state: { receipt: {} } };
       await publish(
         { records: [record], loads: [await load(T, [[1, 'a']], { checksums: new Map([[0, 'x']]) })] },
         await state('b'),
       );
       const from = { parent: await head('b'), actor: 'test', at: clock };
-      const fork = await store.createBranch('g', 'c', from);
-      expect(await store.createBranch('g', 'c', from)).toBeUndefined();
+      const fork = await store.createBranch(graph, 'c', from);
+      expect(await store.createBranch(graph, 'c', from)).toBeUndefined();
       await store.deleteBranch(from.parent);
       const [commit] = await store.readCommits(fork, 1, 1);
       expect(await changes({ commit }, 'c')).toEqual(['insert t 1 >a']);
       expect((await state('c')).types).toMatchObject([{ name: 't', rows: 1, state: null }]);
       expect((await store.readChecksums(fork, 1)).size).toBe(0);
-      expect(await store.listBranches('g')).toEqual(['c', 'main']);
+      expect(await store.listBranches(graph)).toEqual(['c', 'main']);
       expect(await store.listBranches('other')).toEqual([]);
-      await expect(store.createBranch('g', 'd', from)).rejects.toMatchObject({ code: 'not_found' });
+      await expect(store.createBranch(graph, 'd', from)).rejects.toMatchObject({ code: 'not_found' });
     });
 
     test('rows are read as of one commit, and pages stop at the byte limit but never hold nothing', async () => {
@@ -430,10 +427,10 @@ export function storeConformance(name, create) {
 
     test('hints at commits and deletions once they can be seen', async () => {
       const seen = [];
-      store.onHint((graph, branch) => seen.push(store.findBranch(graph, branch)));
+      onTestFinished(store.onHint((hinted, branch) => hinted === graph && seen.push(head(branch))));
       await put([[1, 'a']]);
       await put([[1, 'a']]);
-      await store.deleteBranch(await store.createBranch('g', 'b'));
+      await store.deleteBranch(await store.createBranch(graph, 'b'));
       expect((await Promise.all(seen)).map((branch) => branch?.headSeq)).toEqual([1, undefined]);
     });
 
@@ -441,7 +438,7 @@ export function storeConformance(name, create) {
       const minute = 60_000;
       const blank = { warehouse: 'w', checkedAt: null, usedAt: null, runs: 1, rowsRead: 0, creditsIfAlwaysRead: 0.5 };
       const record = (kind, at, more) =>
-        store.ledger.record('g', 'main', {
+        store.ledger.record(graph, 'main', {
           ...blank,
           kind,
           startedAt: at,
@@ -453,14 +450,33 @@ export function storeConformance(name, create) {
         });
       for (const at of [1, 2, 3]) await record('check', at * minute, { checkedAt: at * minute });
       for (const at of [4, 5]) await record('wake', at * minute, { usedAt: at * minute, credits: 0.25 });
-      expect(await store.ledger.read('g', 'main', 0)).toMatchObject([
+      expect(await store.ledger.read(graph, 'main', 0)).toMatchObject([
         { kind: 'check', runs: 3, startedAt: minute, checkedAt: 3 * minute, creditsIfAlwaysRead: 1.5 },
         { kind: 'wake', credits: 0.25 },
         { kind: 'wake' },
       ]);
       expect(await store.ledger.lastUse('w')).toMatchObject({ usedAt: 5 * minute, wokenAt: 5 * minute });
       await record('check', 8 * 24 * 60 * minute);
-      expect(await store.ledger.read('g', 'main', 0)).toHaveLength(1);
+      expect(await store.ledger.read(graph, 'main', 0)).toHaveLength(1);
+    });
+
+    test('a first load that is large enough to be written in halves holds each row once', async () => {
+      // Only the embedded store has halves.
+      const length = name === 'embedded' ? 250_001 : quickOrSoak(10_001, 250_001);
+      const lineOf = (id) => `"${id}"\t{}\t\n`;
+      const lines = Array.from({ length }, (_, id) => lineOf(id)).join('');
+      const putLines = async (text, count) => {
+        const blank = await load(T, []);
+        await writeFile(blank.spool.path, text);
+        return publish({ records: [T], loads: [{ ...blank, spool: await sealSpool(blank.spool.path, count) }] });
+      };
+      expect(await putLines(lines + lineOf(0), length + 1)).toEqual({
+        refused: [{ type: 1, problem: 'repeated_key', id: '"0"' }],
+      });
+      const { commit } = await putLines(lines, length);
+      expect(commit.segments).toMatchObject([{ firstPos: 1, count: length }]);
+      const { versions } = await store.readChanges(await head(), commit.segments, 2 ** 30);
+      expect(versions.filter(({ pos, id }) => id === `"${pos - 1}"`).length).toBe(length);
     });
   });
 }

@@ -1,22 +1,21 @@
-import { chmod, mkdir, readFile, readdir, stat } from 'node:fs/promises';
+import { chmod, mkdir, mkdtemp, readFile, readdir, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { inspect } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { runSql } from '../../../e2e/support/duckdb.js';
+import { quickFolder } from '../../../e2e/support/memory.js';
 import { tempDir } from '../../../e2e/support/project.js';
 import { storeConformance } from '../../../e2e/support/store-conformance.js';
 import { DuckdbEngine } from './engine.js';
 import { openEmbeddedStore } from './index.js';
 
 storeConformance('embedded', async () => {
-  const dir = await tempDir();
-  return { open: () => openEmbeddedStore(dir), sql: (sql) => runSql(join(dir, 'store.duckdb'), sql) };
-});
-
-test('its folder ignores itself in git', async () => {
-  const dir = await tempDir();
-  await (await openEmbeddedStore(dir)).close();
-  expect(await readFile(join(dir, '.gitignore'), 'utf8')).toBe('*\n');
+  const dir = await mkdtemp(join(quickFolder(), 'tiptoe-store-'));
+  return {
+    open: () => openEmbeddedStore(dir),
+    sql: (sql) => runSql(join(dir, 'store.duckdb'), sql),
+    remove: () => rm(dir, { recursive: true }),
+  };
 });
 
 test('refuses a folder that holds other files, and leaves them alone', async () => {
@@ -36,7 +35,7 @@ test("refuses a user's database that has the name of its file", async () => {
   expect(await readdir(dir)).toEqual(['store.duckdb', 'tmp']);
 });
 
-test('its folder and file are private, however open they were made', async () => {
+test('its folder ignores itself in git, and is private like its file, however open they were made', async () => {
   const dir = await tempDir();
   const paths = [dir, join(dir, 'store.duckdb')];
   const modes = () => Promise.all(paths.map(async (path) => (await stat(path)).mode & 0o777));
@@ -44,6 +43,7 @@ test('its folder and file are private, however open they were made', async () =>
     for (const path of opened) await chmod(path, path === dir ? 0o755 : 0o644);
     await (await openEmbeddedStore(dir)).close();
     expect(await modes()).toEqual([0o700, 0o600]);
+    expect(await readFile(join(dir, '.gitignore'), 'utf8')).toBe('*\n');
   }
 });
 

@@ -6,19 +6,21 @@ import { storeConformance } from '../../../e2e/support/store-conformance.js';
 import { silentLog } from '../../util/log.js';
 import { openPostgresStore } from './index.js';
 
-async function create(options) {
-  const database = await createDatabase(options);
-  onTestFinished(() => database.drop());
+async function create() {
+  const database = await createDatabase();
   return {
     open: () => openPostgresStore(database.url, { notify: true, log: silentLog }),
     sql: (sql) => database.exec(`set search_path = tiptoe; ${sql}`),
+    remove: () => database.drop(),
   };
 }
 
 storeConformance('Postgres', create);
 
 test('of those who ask for a lease at the same instant, one holds it at a time', async () => {
-  const store = await (await create()).open();
+  const { open, remove } = await create();
+  onTestFinished(remove);
+  const store = await open();
   onTestFinished(() => store.close());
   let [holders, most] = [0, 0];
   const hold = async () => {
@@ -33,7 +35,8 @@ test('of those who ask for a lease at the same instant, one holds it at a time',
 });
 
 test('daemons that start at once on an empty database migrate it once', async () => {
-  const { open } = await create();
+  const { open, remove } = await create();
+  onTestFinished(remove);
   const stores = await Promise.all(Array.from({ length: 6 }, open));
   expect(new Set(stores.map(({ id }) => id)).size).toBe(1);
   await Promise.all(stores.map((store) => store.close()));

@@ -4,17 +4,32 @@ import { appendFile, cp, mkdir, readFile, rm, writeFile } from 'node:fs/promises
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { expect, onTestFinished, test } from 'vitest';
+import { beforeEach, expect, onTestFinished, test } from 'vitest';
 import { stringify } from 'yaml';
+import { sharedStore } from './support/mirror.js';
 import { createDatabase } from './support/postgres.js';
 import { createProject, outcomes } from './support/project.js';
 import { Replica, brief } from './support/replica.js';
 import { HOUR, PASSWORD, snowflakeProject } from './support/snowflake/project.js';
+import { warmSources } from './support/warm-sources.js';
+
+beforeEach(warmSources);
+const newGraph = sharedStore();
 
 const SHOP = fileURLToPath(new URL('../fixtures/dbt-shop', import.meta.url));
 const EDGES = ['order_lines_order_id', 'order_lines_sku', 'orders_customer_id'];
 const TWO_MODELS = `create table customers (customer_id int, email text); create table orders (order_id int, customer_id int);
   insert into customers values (1, 'a@b.example'); insert into orders values (101, 1), (105, null)`;
+
+let builtFile;
+
+/** Writes the dev target's database. The fixture's script runs only once. */
+async function build(dir) {
+  const path = join(dir, 'shop.duckdb');
+  if (builtFile) return writeFile(path, builtFile);
+  await promisify(execFile)(process.execPath, [join(SHOP, 'build.js'), dir]);
+  builtFile = await readFile(path);
+}
 
 /** A copy of the fixture, with no tiptoe.yaml and no database. */
 async function dbtShop() {
@@ -24,7 +39,7 @@ async function dbtShop() {
   const original = await readFile(join(SHOP, 'target/manifest.json'), 'utf8');
   return {
     ...project,
-    build: () => promisify(execFile)(process.execPath, [join(SHOP, 'build.js'), project.dir]),
+    build: () => build(project.dir),
     /** Writes the manifest that dbt would for another target. */
     async parseFor({ adapter = 'duckdb', database = 'shop', schema = 'main', folder = 'target', edit = () => {} }) {
       const manifest = JSON.parse(original);
@@ -61,9 +76,9 @@ test('init and sync need no edit, and give keyed nodes and edges, with where eac
   expect(init.stdout).toMatch(/^order_lines +7 +order_id, line +dbt constraint$/m);
   expect(init.stdout).toMatch(/^orders +5 +order_id +dbt tests$/m);
   expect(init.stdout).toMatch(/Found 7 tables with about \d+ rows, and 3 edge types/);
-  expect(await project.json('sync')).toMatchObject({ ok: true, warnings: [] });
 
   const location = await project.open();
+  expect(await location.sync()).toMatchObject({ ok: true, warnings: [] });
   const mirror = await mirrorOf(location);
   expect(mirror.orders[101]).toEqual({ order_id: 101, customer_id: 1, ordered_on: '2026-03-02', total: '30.90' });
   expect(Object.keys(mirror.daily_revenue)).toContain('2026-03-02');
@@ -92,9 +107,11 @@ test("a ci target from main needs its own manifest, and its first sync is the pu
      update ci.orders set customer_id = 2 where order_id = 101; delete from ci.customers where customer_id = 4`,
     'shop_ci.duckdb',
   );
-  const configure = (dbt) => project.configure({ targets: { main: { dbt: {} }, ci: { dbt, from: 'main' } } });
+  const graph = newGraph();
+  const configure = (dbt) => project.configure({ ...graph, targets: { main: { dbt: {} }, ci: { dbt, from: 'main' } } });
   await configure({ target: 'ci' });
-  await project.json('sync');
+  const location = await project.open();
+  await location.sync();
   const refused = await project.run('sync', '--target', 'ci');
   expect(refused).toMatchObject({
     code: 2,
@@ -103,8 +120,8 @@ test("a ci target from main needs its own manifest, and its first sync is the pu
 
   await project.parseFor({ database: 'shop_ci', schema: 'ci', folder: 'target/ci' });
   await configure({ target: 'ci', manifest: 'target/ci/manifest.json' });
-  const { commit } = await project.json('sync', '--target', 'ci');
-  const { blocks } = await project.json('changes', 'poll', '--branch', 'ci', '--start', 'beginning');
+  const { commit } = await location.sync({ target: 'ci' });
+  const { blocks } = await location.poll({ branch: 'ci', start: 'beginning' });
   expect(blocks.map(({ cause }) => cause.graph_commit_id)).toEqual([expect.any(String), commit]);
   expect(blocks[1].changes.map(brief).sort()).toEqual([
     'delete customers 4',
@@ -116,7 +133,7 @@ test("a ci target from main needs its own manifest, and its first sync is the pu
 test('a column with relationships to two models gives a warning, and no failure', async () => {
   const project = await dbtShop();
   await project.build();
-  await project.configure({ targets: { main: { dbt: {} } } });
+  await project.configure({ ...newGraph(), targets: { main: { dbt: {} } } });
   const location = await project.open();
   await location.sync();
   const edit = (nodes) => {
@@ -153,9 +170,10 @@ test('a dbt target on Postgres syncs', async () => {
   });
   await project.parseFor({ adapter: 'postgres', database: database.name, schema: 'public' });
   await project.json('init');
-  const { warnings } = await project.json('sync');
+  const location = await project.open();
+  const { warnings } = await location.sync();
   expect(warnings).toEqual([expect.stringMatching(/^Not built on this target.*order_lines/)]);
-  expect((await mirrorOf(await project.open())).orders_customer_id).toEqual({ 101: { from: '101', to: '1' } });
+  expect((await mirrorOf(location)).orders_customer_id).toEqual({ 101: { from: '101', to: '1' } });
 });
 
 test('a dbt target on the Snowflake stand-in syncs under its model names, and is idle afterwards', async () => {
@@ -168,9 +186,9 @@ test('a dbt target on the Snowflake stand-in syncs under its model names, and is
   await project.parseFor({ adapter: 'snowflake', schema: 'public' });
   await project.json('init');
   expect(wakes()).toBe(0);
-  expect(outcomes(await project.json('sync'))).toEqual({ customers: 'read first_read', orders: 'read first_read' });
-  standIn.advance(HOUR);
   const location = await project.open({ now: standIn.now });
+  expect(outcomes(await location.sync())).toEqual({ customers: 'read first_read', orders: 'read first_read' });
+  standIn.advance(HOUR);
   expect([(await location.sync()).commit, wakes()]).toEqual([null, 1]);
   expect((await mirrorOf(location)).orders_CUSTOMER_ID).toEqual({ 101: { from: '101', to: '1' } });
 });
@@ -179,7 +197,11 @@ test('a named table that is no model is not erased by the exclusions that a patt
   const project = await dbtShop();
   await project.parseFor({});
   await project.sql(`${TWO_MODELS}; create table raw as select 1 as id, 'e' as email`, 'shop.duckdb');
-  await project.configure({ targets: { main: { dbt: {} } }, tables: [{ table: '*', exclude: ['email'] }, 'raw'] });
+  await project.configure({
+    ...newGraph(),
+    targets: { main: { dbt: {} } },
+    tables: [{ table: '*', exclude: ['email'] }, 'raw'],
+  });
   const location = await project.open();
   await location.sync();
   const report = await location.sync();
@@ -196,7 +218,7 @@ test('select takes models by tag, path or package, as a union, and refuses graph
     },
   });
   const preview = async (select, more) => {
-    await project.configure({ targets: { main: { dbt: { select } } }, ...more });
+    await project.configure({ ...newGraph(), targets: { main: { dbt: { select } } }, ...more });
     const location = await project.open();
     const { tables, warnings } = await location.sync({ dry_run: true }).finally(() => location.close());
     return [...tables.map(({ type }) => type), ...warnings];

@@ -1,13 +1,16 @@
 import { existsSync } from 'node:fs';
 import { mkdir, rename, symlink, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { expect, test } from 'vitest';
+import { beforeEach, expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { openLocation } from '../src/index.js';
 import { runSql } from './support/duckdb.js';
 import { STORES } from './support/mirror.js';
 import { DUCKDB_TARGET, createProject, outcomes, tempDir } from './support/project.js';
 import { FOREVER, SHOP, blocksOf, daemonConfig, holdNext, serveHere, serveShop, verdict } from './support/server.js';
+import { warmSources } from './support/warm-sources.js';
+
+beforeEach(warmSources);
 
 const SKIPPED = { customers: 'skipped token_unchanged', orders: 'skipped token_unchanged' };
 const HELD = { customers: 'failed held', orders: 'failed held' };

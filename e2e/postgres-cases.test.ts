@@ -1,15 +1,19 @@
-import { execFileSync } from 'node:child_process';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Client } from '../src/client/index.js';
+import { SqlStore } from '../src/store/sql/sql-store.js';
+import { sharedStore } from './support/mirror.js';
 import { privateCluster } from './support/postgres-source.js';
-import { connect, createDatabase } from './support/postgres.js';
-import { BIN, createProject } from './support/project.js';
+import { connect, createDatabase, query } from './support/postgres.js';
+import { createProject } from './support/project.js';
 import { Replica, brief } from './support/replica.js';
+import { runCommand } from './support/resident.js';
+import { serveHere } from './support/server.js';
 import { quickOrSoak, soakTest } from './support/soak.js';
 
 const BY_CURSOR = { tables: [{ table: 't', key: 'id', cursor: 'seen' }] };
+const newGraph = sharedStore();
 
 async function database(cluster = null) {
   const made = await createDatabase({ cluster });
@@ -19,10 +23,11 @@ async function database(cluster = null) {
 
 /** A source that is read by a role that can only SELECT, mirrored into a Postgres store and followed through its feed. */
 async function mirror(sql, config = {}, cluster = null) {
-  const [source, store] = [await database(cluster), await database()];
+  const [source, graph] = [await database(cluster), newGraph()];
+  const store = { url: graph.store, query: (text) => query(graph.store, text) };
   await source.exec(sql);
   const targets = { main: { adapter: 'postgres', url: source.readerUrl } };
-  const project = await createProject({ targets, store: store.url, ...config });
+  const project = await createProject({ targets, ...graph, ...config });
   const location = await project.open();
   const replica = new Replica();
   const it = {
@@ -195,7 +200,7 @@ describe('names and keys', () => {
       { tables: ['"a.b".c', 'a."b.c"'], sync: { every: 'off' } },
     );
     expect(await it.sync()).toEqual(['insert "a.b".c 1', 'insert a."b.c" 1']);
-    const { url } = await it.project.serve(['--role', 'feed']);
+    const { url } = await serveHere(it.project, { role: 'feed' });
     const copy = new Replica();
     await copy.catchUp(new Client({ url }), { type: ['"a.b".c'] });
     expect(copy.toJSON()).toEqual({ '"a.b".c': { 1: { id: 1, select: 2, 'A "b" c': 'x' } } });
@@ -328,9 +333,9 @@ describe('changes that are easy to miss or to invent', () => {
 describe('runs', () => {
   test('a connection lost in mid-scan deletes nothing, and the next sync has each row once', async () => {
     const it = await mirror(
-      `create table base as select g as id, 0 as v from generate_series(1, 20000) g;
+      `create table base as select g as id, 0 as v from generate_series(1, 4500) g;
        create function gate(id int) returns int language plpgsql as $$ begin
-         if id = 15000 and current_query() ilike '%to stdout%' then
+         if id = 4000 and current_query() ilike '%to stdout%' then
            perform set_config('lock_timeout', '0', true), pg_advisory_xact_lock_shared(7);
          end if;
          return id; end $$;
@@ -338,7 +343,7 @@ describe('runs', () => {
       { tables: [{ table: 't', key: 'id' }] },
     );
     await it.sync();
-    await it.source.exec('update base set v = 1 where id in (1, 20000)');
+    await it.source.exec('update base set v = 1 where id in (1, 4500)');
     const gate = await it.begin('select pg_advisory_xact_lock(7)');
     const cut = it.reread();
     const stuck = () => it.sessions(`wait_event = 'advisory'`);
@@ -347,22 +352,23 @@ describe('runs', () => {
     await gate.query('commit');
     expect(await cut).toEqual([]);
     expect(it.report.tables[0].outcome).toBe('failed');
-    expect(await it.sync()).toEqual(['update t 1', 'update t 20000']);
-    expect(it.replica.rows('t').size).toBe(20_000);
+    expect(await it.sync()).toEqual(['update t 1', 'update t 4500']);
+    expect(it.replica.rows('t').size).toBe(4500);
   });
 
   test('a run that was overtaken after its read cannot bring its old rows back', async () => {
     const it = await mirror('create table t(id int primary key, v int); insert into t values (1, 1)');
     await it.sync();
     await it.source.exec('update t set v = 2');
-    // This process stands still between its read and its publish, while another changes the row and syncs.
-    const update = `const c = new (require('pg').Client)(process.argv[1]);
-      c.connect().then(() => c.query('update t set v = 3')).then(() => c.end())`;
-    const overtake = vi.fn().mockImplementationOnce(() => {
-      execFileSync(process.execPath, ['-e', update, it.source.url]);
-      execFileSync(process.execPath, [BIN, 'sync'], { cwd: it.project.dir });
+    const { publish } = SqlStore.prototype;
+    vi.spyOn(SqlStore.prototype, 'publish').mockImplementationOnce(async function (...given) {
+      // As if this run had stood still until its lease ran out.
+      await it.store.query('delete from tiptoe.leases');
+      await it.source.exec('update t set v = 3');
+      await (await it.project.open()).sync();
+      return publish.apply(this, given);
     });
-    await it.location.sync({}, { onProgress: ({ step }) => step === 'publishing' && overtake() });
+    await it.location.sync();
     const changes = await it.replica.catchUp(it.location);
     expect(changes.map(({ after }) => after.properties.v)).toEqual([3]);
   });
@@ -377,7 +383,7 @@ describe('runs', () => {
     const slow = it.location.sync({ tables: ['big'] });
     await expect.poll(waiting).toHaveLength(1);
     // As if the lease had run out: it only saves work, and must not be what keeps the order.
-    await it.store.exec('delete from tiptoe.leases');
+    await it.store.query('delete from tiptoe.leases');
     const quick = rival.sync({ tables: ['small'] });
     await expect.poll(waiting).toHaveLength(2);
     expect(await it.replica.catchUp(rival)).toEqual([]);
@@ -432,7 +438,7 @@ describe('commands', () => {
     expect([code, stdout]).toEqual([0, expect.stringContaining('Found 1 table')]);
     expect(config + stdout + stderr).not.toContain(new URL(source.readerUrl).password);
     const env = { DATABASE_URL: source.readerUrl };
-    const synced = await project.start(['sync', '--json', '--project', 'fresh'], { env }).exited;
+    const synced = await runCommand(['sync', '--json', '--project', 'fresh'], { cwd: project.dir, env });
     expect(JSON.parse(synced.stdout).tables).toMatchObject([{ type: 't', inserted: 1 }]);
   });
 

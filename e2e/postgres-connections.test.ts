@@ -9,6 +9,7 @@ import { throughPgBouncer } from './support/pgbouncer.js';
 import { privateCluster } from './support/postgres-source.js';
 import { createDatabase, query } from './support/postgres.js';
 import { createProject, outcomes, tempDir } from './support/project.js';
+import { serveHere } from './support/server.js';
 
 const TABLES = 'create table t as select 1 as id; create table u as select 2 as id';
 const targetsAt = (url) => ({ main: { adapter: 'postgres', url } });
@@ -22,10 +23,9 @@ async function database(sql = 'select') {
 }
 
 async function syncByDaemon(project) {
-  const daemon = await project.serve();
-  const response = await fetch(`${daemon.url}/graphs/shop/sync`, { method: 'POST' });
-  expect(await response.json()).toMatchObject({ ok: true, tables: [{ type: 't' }, { type: 'u' }] });
-  expect((await daemon.stop()).code).toBe(0);
+  const daemon = await serveHere(project);
+  expect((await daemon.post('sync')).body).toMatchObject({ ok: true, tables: [{ type: 't' }, { type: 'u' }] });
+  await daemon.stop();
 }
 
 test('source, store and queue read a URL as libpq does, on a server with a private authority', async () => {
@@ -108,7 +108,7 @@ test('in transaction mode a sync works, a daemon is refused, and neither leaves 
   await query(source, 'insert into t values (3)');
   await location.sync();
   expect((await waiting).blocks[0].changes).toHaveLength(1);
-  expect(await project.start(['serve', '--listen', '127.0.0.1:0']).exited).toMatchObject({
+  expect(await project.run('serve', '--listen', '127.0.0.1:0')).toMatchObject({
     code: 2,
     stderr: expect.stringMatching(/transaction mode.*session mode/),
   });

@@ -3,17 +3,20 @@ import { existsSync } from 'node:fs';
 import { chmod } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { sharedStore } from './support/mirror.js';
 import { privateCluster, probeAt } from './support/postgres-source.js';
 import { createDatabase } from './support/postgres.js';
 import { createProject, outcomes, tempDir } from './support/project.js';
 import { Replica } from './support/replica.js';
 import { installDebianPackage } from './support/system-packages.js';
 
-async function mirror(sql, config = {}, { cluster = null, store = undefined } = {}) {
+const newGraph = sharedStore();
+
+async function mirror(sql, config = {}, { cluster = null, store = 'Postgres' } = {}) {
   const source = await createDatabase({ cluster });
   if (!cluster) onTestFinished(source.drop);
   await source.exec(sql.replaceAll('THIS', source.name));
-  const base = { targets: { main: { adapter: 'postgres', url: source.url } }, store };
+  const base = { targets: { main: { adapter: 'postgres', url: source.url } }, ...(store === 'Postgres' && newGraph()) };
   const project = await createProject({ ...base, ...config });
   const location = await project.open();
   const replica = new Replica();
@@ -113,9 +116,7 @@ test('`only` leaves out inherited rows, and a repeated key names it', async () =
 
 test.each(['embedded', 'Postgres'])(
   'an edge reaches a row whose key is spelt otherwise, on the %s store',
-  async (kind) => {
-    const store = kind === 'Postgres' ? await createDatabase() : undefined;
-    if (store) onTestFinished(store.drop);
+  async (store) => {
     const pairs = [
       ['int', '70', 'numeric(10,2)', '70'],
       ['numeric(8,3)', '7.5', 'numeric', '7.50'],
@@ -138,7 +139,7 @@ test.each(['embedded', 'Postgres'])(
      create table town (k citext primary key); create table visit (id int primary key, k citext);
      insert into town values ('Évry'); insert into visit values (1, 'évry')`,
       { tables: ['*', { table: 'visit', edges: { at: { columns: 'k', to: 'town' } } }] },
-      { store: store?.url },
+      { store },
     );
     const ends = ({ changes }) =>
       Object.fromEntries(

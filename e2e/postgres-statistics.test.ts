@@ -1,4 +1,5 @@
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
+import { sharedStore } from './support/mirror.js';
 import { connect, createDatabase, startCluster } from './support/postgres.js';
 import { createProject, outcomes } from './support/project.js';
 import { Replica } from './support/replica.js';
@@ -9,12 +10,14 @@ beforeAll(async () => {
   cluster = await startCluster({ settings: { autovacuum: 'off' } });
   return cluster.destroy;
 });
+const newGraph = sharedStore();
 
-async function mirror(sql, { tokens = 'statistics', ...config } = {}) {
+async function mirror(sql, { tokens = 'statistics', followed = undefined, ...config } = {}) {
   const source = await createDatabase({ cluster });
   const flushed = (statements) => source.exec(`${statements}; select pg_stat_force_next_flush()`);
   await flushed(sql);
   const project = await createProject({
+    ...newGraph(),
     targets: { main: { adapter: 'postgres', url: source.readerUrl, tokens } },
     ...config,
   });
@@ -23,7 +26,7 @@ async function mirror(sql, { tokens = 'statistics', ...config } = {}) {
   async function sync(statements) {
     if (statements) await flushed(statements);
     const report = await location.sync();
-    await replica.catchUp(location, { schema: 'continue' });
+    await replica.catchUp(location, { type: followed });
     return outcomes(report);
   }
   await sync();
@@ -106,8 +109,8 @@ test('a delete, a late row under a cursor and a change to a type are all seen', 
 });
 
 test('doctor suggests statistics once hashing unchanged tables is most of a sync', async () => {
-  const sql = 'create table busy (id int); create table quiet as select generate_series(1, 60000) as id';
-  const it = await mirror(sql, { tokens: 'hash' });
+  const sql = 'create table busy (id int); create table quiet as select generate_series(1, 51000) as id';
+  const it = await mirror(sql, { tokens: 'hash', followed: ['busy'] });
   const suggests = async () =>
     (await it.location.doctor()).checks.some(({ detail }) => detail.includes('tokens: statistics'));
   expect(await suggests()).toBe(false);

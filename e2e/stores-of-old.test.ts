@@ -1,13 +1,16 @@
 import { readdirSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
-import { describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, test } from 'vitest';
 import { thawStore } from '../fixtures/store-dump.js';
 import { FORMAT_VERSION } from '../src/store/sql/migrate.js';
 import { STORES } from './support/mirror.js';
 import { createProject } from './support/project.js';
 import { Replica, brief } from './support/replica.js';
+import { warmSources } from './support/warm-sources.js';
 import { startReceiver } from './webhooks/support.js';
+
+beforeEach(warmSources);
 
 const FROZEN = new URL('../fixtures/stores/', import.meta.url);
 const formats = readdirSync(FROZEN);

@@ -1,9 +1,12 @@
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { beforeEach, expect, onTestFinished, test } from 'vitest';
 import { createDatabase } from '../support/postgres.js';
 import { DUCKDB_TARGET, createProject } from '../support/project.js';
 import { seeded } from '../support/random.js';
 import { startStandIn } from '../support/snowflake/index.js';
 import { quickOrSoak } from '../support/soak.js';
+import { warmSources } from '../support/warm-sources.js';
+
+beforeEach(warmSources);
 
 const ROWS = 4500;
 
@@ -40,32 +43,45 @@ const SOURCES = {
   },
 };
 
-describe.each(Object.keys(SOURCES))('buckets on %s', (name) => {
-  async function open(settings) {
-    const project = await createProject();
-    const { target, exec, numbers } = await SOURCES[name](project);
-    await project.configure({ targets: { main: target }, tables: [{ table: 't', key: 'id', ...settings }] });
-    const add = (from, count, ts) => exec(`insert into t select n + ${from}, 0, ${ts} from ${numbers(count)}`);
-    await exec('create table t (id bigint, v bigint, ts bigint)');
-    await add(0, ROWS, 'n');
-    const location = await project.open();
-    await location.sync();
-    return { exec, add, location };
-  }
+/** A synced project whose tables have the key `id`, and `ROWS` rows each. */
+async function open(source, tables) {
+  const project = await createProject();
+  const { target, exec, numbers } = await SOURCES[source](project);
+  await project.configure({ targets: { main: target }, tables: [{ table: '*', key: 'id' }, ...tables] });
+  const rows = (from, count, ts) => `select n + ${from}, 0, ${ts} from ${numbers(count)}`;
+  for (const { table } of tables)
+    await exec(`create table ${table} (id bigint, v bigint, ts bigint); insert into ${table} ${rows(0, ROWS, 'n')}`);
+  const location = await project.open();
+  await location.sync();
+  return { exec, location, add: (from, count, ts) => exec(`insert into t ${rows(from, count, ts)}`) };
+}
 
-  test('an update and a delete are found by reading only their buckets', async () => {
-    const { exec, location } = await open();
-    await exec('update t set v = 1 where id = 17; delete from t where id = 4242');
-    const [table] = (await location.sync()).tables;
-    expect(table).toMatchObject({ scan: 'reconciling', inserted: 0, updated: 1, deleted: 1 });
-    expect(table.rows_read).toBeLessThan(200);
-    await exec('insert into t values (17, 2, 0)');
-    expect((await location.sync()).tables[0].error).toMatch(/repeated: "17"/);
-  });
+test.each(Object.keys(SOURCES))(
+  'on %s, an update and a delete are found by reading only their buckets, also after an incremental scan',
+  async (source) => {
+    const { exec, location } = await open(source, [{ table: 'a' }, { table: 'b', cursor: 'ts' }]);
+    const few = expect.toSatisfy((rows) => rows < 200);
+    await exec(
+      `update a set v = 1 where id = 17; delete from a where id = 4242; insert into b values (-1, 0, ${ROWS})`,
+    );
+    expect((await location.sync()).tables).toMatchObject([
+      { scan: 'reconciling', inserted: 0, updated: 1, deleted: 1, rows_read: few },
+      { scan: 'incremental', inserted: 1 },
+    ]);
+    // The checksums of b are then as they were at first.
+    await exec('insert into a values (17, 2, 0); delete from b where id = -1');
+    expect((await location.sync({ reconcile: true })).tables).toMatchObject([
+      { error: expect.stringMatching(/repeated: "17"/) },
+      { scan: 'reconciling', inserted: 0, updated: 0, deleted: 1, rows_read: few },
+    ]);
+  },
+);
 
-  test('a reconciling scan equals a full read, after any mix of incremental scans, rebuilds and growth', async () => {
-    const { exec, add, location } = await open({ cursor: 'ts' });
-    const random = seeded(name);
+test.each(quickOrSoak(['Postgres'], Object.keys(SOURCES)))(
+  'on %s, a reconciling scan equals a full read, after any mix of incremental scans, rebuilds and growth',
+  async (source) => {
+    const { exec, add, location } = await open(source, [{ table: 't', cursor: 'ts' }]);
+    const random = seeded(source);
     let [nextId, clock] = [ROWS, ROWS];
     const some = () => `id % ${random.pick([40, 900, 5000])} = ${random.below(40)}`;
     const grow = (count) => add((nextId += count) - count, count, ++clock);
@@ -98,5 +114,5 @@ describe.each(Object.keys(SOURCES))('buckets on %s', (name) => {
       if (outcome === 'read' && rows_read < compared.rows / 2) partialReads++;
     }
     expect(partialReads).toBeGreaterThan(0);
-  });
-});
+  },
+);

@@ -1,5 +1,9 @@
-import { expect, test } from 'vitest';
-import { openMirror } from '../support/mirror.js';
+import { beforeEach, expect, test } from 'vitest';
+import { sharedMirrors } from '../support/mirror.js';
+import { warmSources } from '../support/warm-sources.js';
+
+beforeEach(warmSources);
+const openMirror = sharedMirrors();
 
 const WITH_CURSOR = { tables: [{ table: 't', key: 'id', cursor: 'ts' }] };
 

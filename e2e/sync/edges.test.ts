@@ -1,6 +1,11 @@
-import { describe, expect, test } from 'vitest';
-import { STORES, openMirror } from '../support/mirror.js';
+import { beforeEach, describe, expect, test } from 'vitest';
+import { openMirror, sharedStore } from '../support/mirror.js';
 import { outcomes } from '../support/project.js';
+import { warmSources } from '../support/warm-sources.js';
+
+beforeEach(warmSources);
+const newGraph = sharedStore();
+const openShared = (sql, config) => openMirror(sql, { ...newGraph(), ...config });
 
 const SQL = `create table people (id bigint primary key, mail text unique); insert into people values (1, 'a'), (2, 'b');
   create table orders (id int primary key, buyer bigint references people (id), seller int, note text);
@@ -8,9 +13,10 @@ const SQL = `create table people (id bigint primary key, mail text unique); inse
 
 const edgesOf = (edges) => ({ tables: ['*', { table: 'orders', edges }] });
 
-describe.each(Object.keys(STORES))('edges on the %s store', (store) => {
-  const open = async (sql, config) => openMirror(sql, { ...(await STORES[store]()), ...config });
-
+describe.each([
+  ['embedded', openMirror],
+  ['Postgres', openShared],
+])('edges on the %s store', (_, open) => {
   test('a declared foreign key gives edges that follow their rows', async () => {
     const mirror = await open(SQL);
     await mirror.sync();
@@ -62,7 +68,7 @@ describe.each(Object.keys(STORES))('edges on the %s store', (store) => {
 });
 
 test('an edge that misses its key is an error when configured, and a warning when inferred', async () => {
-  const mirror = await openMirror(
+  const mirror = await openShared(
     `${SQL}; create table mails (id int primary key, mail text references people (mail))`,
   );
   expect(await mirror.sync()).toMatchObject({
@@ -84,7 +90,7 @@ test('an edge that misses its key is an error when configured, and a warning whe
 });
 
 test('edges stay while either end is missing, and go when it is pruned', async () => {
-  const mirror = await openMirror(SQL);
+  const mirror = await openShared(SQL);
   await mirror.sync();
   for (const only of ['orders', 'people']) {
     await mirror.configure({ tables: [only] });
@@ -98,7 +104,7 @@ test('edges stay while either end is missing, and go when it is pruned', async (
 });
 
 test('a new table may take the name of an edge', async () => {
-  const mirror = await openMirror(SQL);
+  const mirror = await openShared(SQL);
   await mirror.sync();
   await mirror.sql('create table orders_buyer as select 1 id');
   const report = await mirror.sync();
@@ -108,7 +114,7 @@ test('a new table may take the name of an edge', async () => {
 
 test('an edge reaches its row whatever its number of decimal places', async () => {
   const link = (column) => ({ tables: ['a', { table: 'b', edges: { e: { columns: [column], to: 'a' } } }] });
-  const mirror = await openMirror(
+  const mirror = await openShared(
     `create table a (id int primary key); insert into a values (1);
      create table b (id int primary key, whole decimal(20,0), padded decimal(9,2)); insert into b values (7, 1, 1)`,
     link('padded'),

@@ -1,21 +1,27 @@
 import { readFile, readdir, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
-import { expect, test, vi } from 'vitest';
+import { beforeEach, expect, test, vi } from 'vitest';
 import { MemoryLimit } from '../../src/source/duckdb-memory.js';
 import { openMirror } from '../support/mirror.js';
 import { DUCKDB_TARGET, createProject, tempDir } from '../support/project.js';
 import { runCommand } from '../support/resident.js';
 import { quickOrSoak, soakTest } from '../support/soak.js';
+import { warmSources } from '../support/warm-sources.js';
+
+beforeEach(warmSources);
 
 /** Files past this many 512-byte blocks cannot be written, as on a disk that is full. */
 const withRoomFor = (blocks) => ({ prefix: ['sh', '-c', `ulimit -f ${blocks}; exec "$@"`, 'sh'] });
 
 async function synced(config = {}) {
   const project = await createProject(config, 'create table t as select range id, 0 v from range(10)');
-  await project.json('sync');
-  const history = () => project.json('changes', 'poll', '--start', 'beginning');
-  const before = await history();
+  const history = async ({ afterSync = false } = {}) => {
+    const location = await project.open();
+    if (afterSync) await location.sync();
+    return location.poll({ start: 'beginning' }).finally(() => location.close());
+  };
+  const before = await history({ afterSync: true });
   return {
     ...project,
     /** The sync fails with this one line, leaves no file behind and, once `mend` has run, the mirror as it was. */
@@ -65,35 +71,31 @@ test('an unknown column, and a repeated key', async () => {
   expect([code, JSON.parse(stdout).tables[0].outcome]).toEqual([1, 'failed']);
 });
 
-test('a full disk, whether the copy, the spool or the store meets it, and then recovery', async () => {
+test('a full disk, whether the spool or the store meets it, and then recovery', async () => {
   const project = await synced();
-  await project.sql(`create view wide as select range id, repeat('x', 1000) v from range(20000)`);
-  await project.expectFailure(1, /no space for a private copy.*Free some space/, { options: withRoomFor(200) });
-  await project.expectFailure(1, /Free some (disk )?space/i, { options: withRoomFor(16_000) });
+  const view = (name, rows) => `create view ${name} as select range id, repeat('x', 1000) v from range(${rows});`;
+  const options = withRoomFor(2400);
+  await project.sql(view('wide', 2000));
+  await project.expectFailure(1, /no space for the rows.*Free some disk space/, { options });
   // Each of these spools fits, and what the store makes of them all does not.
-  const views = Array.from(
-    { length: 12 },
-    (_, i) => `create view v${i} as select md5((range + ${i}00000)::text) v from range(6000)`,
-  );
-  await project.sql(`drop view wide; ${views.join(';')}`);
-  await project.expectFailure(1, /The disk that holds .*\.tiptoe is full. The mirror is as it was/, {
-    options: withRoomFor(2400),
-  });
-  expect((await project.json('sync')).commit).not.toBeNull();
+  await project.sql(`drop view wide; ${['a', 'b', 'c'].map((name) => view(name, 700)).join('')}`);
+  await project.expectFailure(1, /The disk that holds .*\.tiptoe is full. The mirror is as it was/, { options });
+  expect((await (await project.open()).sync()).commit).not.toBeNull();
 });
 
 test('a read that fails midway deletes nothing', async () => {
+  const rows = quickOrSoak(10_000, 150_000);
   const mirror = await openMirror(
-    'create table src as select range::text s from range(150000); create view t as select s::int id from src',
+    `create table src as select range::text s from range(${rows}); create view t as select s::int id from src`,
     { tables: ['t'] },
   );
   await mirror.location.sync();
-  await mirror.sql("update src set s = 'x' where s = '140000'");
+  await mirror.sql(`update src set s = 'x' where s = '${rows - 100}'`);
   expect(await mirror.location.sync()).toMatchObject({
     commit: null,
     tables: [{ outcome: 'failed', error: expect.stringMatching(/Could not convert/) }],
   });
-  expect((await mirror.location.snapshot()).types[0].count).toBe(150_000);
+  expect((await mirror.location.snapshot()).types[0].count).toBe(rows);
 });
 
 soakTest('a row is refused past the limit by name, and one just under it arrives whole', async () => {

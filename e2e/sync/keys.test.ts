@@ -22,7 +22,7 @@ test('a NULL in the key fails the table by name, and without a key every row is 
     table: { outcome: 'failed', error: expect.stringContaining('The key (a, b) of t is NULL') },
   });
   expect((await mirror.sync()).table.reason).toBe('failure_unchanged');
-  await mirror.configure({ tables: ['t'] });
+  await mirror.project.configure({ tables: ['t'] });
   expect((await mirror.sync()).changes).toHaveLength(4);
   expect((await mirror.sync({ force: true })).changes).toEqual([]);
 });

@@ -8,9 +8,12 @@ import { readConfig } from '../../src/location/adapters.js';
 import { explainFolderError } from '../../src/location/folder-errors.js';
 import { cadenceOf, nextTick } from '../../src/operations/schedule.js';
 import { runSqlInDuckdb1 } from '../support/duckdb-1.js';
+import { sharedStore } from '../support/mirror.js';
 import { DUCKDB_TARGET, createProject, tempDir } from '../support/project.js';
 import { Replica } from '../support/replica.js';
 import { quickOrSoak, soakTest } from '../support/soak.js';
+
+const newGraph = sharedStore();
 
 async function mirrored(project) {
   const location = await project.open();
@@ -20,7 +23,7 @@ async function mirrored(project) {
 }
 
 test('the views of a file from DuckDB 1.x give what that version gives, or say why not', async () => {
-  const project = await createProject({ tables: ['*', { table: 't', where: "not s ~ 'a'" }] });
+  const project = await createProject({ ...newGraph(), tables: ['*', { table: 't', where: "not s ~ 'a'" }] });
   // The macro stands in for the date_trunc of the releases before 1.5, which gave a DATE.
   await runSqlInDuckdb1(`ATTACH '${join(project.dir, DUCKDB_TARGET.path)}' AS source; USE source;
     CREATE TABLE t AS SELECT 7 AS a, 0 AS b, DATE '2024-02-03' AS d, 'ab' AS s;
@@ -41,7 +44,7 @@ test('the views of a file from DuckDB 1.x give what that version gives, or say w
 
 test('a view of summed floats is not updated by writes to another table', async () => {
   const project = await createProject(
-    { tables: ['sums'] },
+    { ...newGraph(), tables: ['sums'] },
     `CREATE TABLE facts AS SELECT range % 3 AS g, random() * 1e9 AS x FROM range(${quickOrSoak(400_000, 600_000)}); CREATE TABLE other (id INT);
      CREATE VIEW sums AS SELECT g, sum(x) FROM facts GROUP BY g`,
   );

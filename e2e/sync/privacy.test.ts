@@ -1,5 +1,8 @@
-import { expect, test } from 'vitest';
+import { beforeEach, expect, test } from 'vitest';
 import { openMirror } from '../support/mirror.js';
+import { warmSources } from '../support/warm-sources.js';
+
+beforeEach(warmSources);
 
 test('an excluded column is never selected, not even for a token', async () => {
   const mirror = await openMirror("create view t as select 1 id, error('it was selected')::int card", {

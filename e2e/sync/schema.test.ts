@@ -1,6 +1,10 @@
-import { expect, test } from 'vitest';
-import { openMirror } from '../support/mirror.js';
+import { beforeEach, expect, test } from 'vitest';
+import { sharedMirrors } from '../support/mirror.js';
 import { outcomes } from '../support/project.js';
+import { warmSources } from '../support/warm-sources.js';
+
+beforeEach(warmSources);
+const openMirror = sharedMirrors();
 
 /** What the last commit says of the schema, as `change column`, with `!` for a boundary. */
 async function lastSchemaChanges({ location }) {

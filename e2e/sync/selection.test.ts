@@ -1,7 +1,11 @@
-import { expect, test } from 'vitest';
+import { beforeEach, expect, test } from 'vitest';
 import { ageFiles } from '../support/clock.js';
-import { openMirror } from '../support/mirror.js';
+import { sharedMirrors } from '../support/mirror.js';
 import { outcomes } from '../support/project.js';
+import { warmSources } from '../support/warm-sources.js';
+
+beforeEach(warmSources);
+const openMirror = sharedMirrors();
 
 const SQL = `create schema staging; create schema other;
   create table "Orders" as select 1 id, 'paid' status, 'c' card, 't' _loaded union all select 2, 'draft', 'c', 't';

@@ -3,16 +3,18 @@ import { once } from 'node:events';
 import { cp, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { ageFiles } from '../support/clock.js';
+import { openMirror, sharedStore } from '../support/mirror.js';
 import { DUCKDB_TARGET, createProject, outcomes } from '../support/project.js';
-import { runCommand } from '../support/resident.js';
 import { quickOrSoak } from '../support/soak.js';
+import { warmSources } from '../support/warm-sources.js';
 
 const TABLES = `create table a (id int primary key, v text, ts timestamp); create table b (id int primary key);
   insert into a values (1, 'x', '2024-01-01'), (2, 'y', '2024-06-01'); insert into b values (1), (2), (3)`;
 const SKIPPED = 'skipped token_unchanged';
 const JSON_ADAPTER = new URL('../../fixtures/json-adapter.js', import.meta.url);
+const newGraph = sharedStore();
 
 /** Another process, which runs a script with `open()` for the project's file. */
 function owner(project, script) {
@@ -29,9 +31,11 @@ function owner(project, script) {
 }
 
 test('nothing is read while tokens stand, and only the changed table after a write', async () => {
+  warmSources();
   const project = await createProject({}, TABLES);
-  expect(outcomes(await project.json('sync'))).toEqual({ a: 'read first_read', b: 'read first_read' });
-  const idle = await project.json('sync');
+  const location = await project.open();
+  expect(outcomes(await location.sync())).toEqual({ a: 'read first_read', b: 'read first_read' });
+  const idle = await location.sync();
   const untouched = {
     outcome: 'skipped',
     reason: 'token_unchanged',
@@ -49,9 +53,10 @@ test('nothing is read while tokens stand, and only the changed table after a wri
   ]);
 
   await project.sql('delete from b where id = 2');
-  const changed = await project.json('sync');
+  const changed = await location.sync();
   expect(outcomes(changed)).toEqual({ a: SKIPPED, b: 'read token_changed' });
   expect(changed.tables[1]).toMatchObject({ scan: 'reconciling', rows_read: 2, deleted: 1 });
+  await location.close();
   expect(await project.json('sync', '--force')).toMatchObject({
     commit: null,
     tables: [{ reason: 'forced', rows_read: 2 }, { reason: 'forced' }],
@@ -77,34 +82,41 @@ test('an idle sync does not so much as copy the file, and a rebuild with the sam
 });
 
 test('a table is read in full again when the mirror lost even one row', async () => {
-  const project = await createProject({ tables: ['b', { table: 'a', cursor: 'ts' }] }, TABLES);
-  await project.json('sync');
-  const { cursor } = await project.json('changes', 'poll');
+  warmSources();
+  const { project, location: first } = await openMirror(TABLES, { tables: ['b', { table: 'a', cursor: 'ts' }] });
+  await first.sync();
+  const { cursor } = await first.poll();
+  await first.close();
   await project.sql(`delete from versions where image like '%"x"%'`, '.tiptoe/store.duckdb');
   expect((await project.run('verify')).code).toBe(1);
-  const repair = await project.json('sync');
+  const location = await project.open();
+  const repair = await location.sync();
   expect(outcomes(repair)).toEqual({ a: 'read mirror_lost_rows', b: SKIPPED });
   expect(repair.tables[0]).toMatchObject({ scan: 'reconciling', rows_read: 2, inserted: 1 });
-  const { blocks } = await project.json('changes', 'poll', '--cursor', cursor);
+  const { blocks } = await location.poll({ cursor });
   expect(blocks).toMatchObject([
     { changes: [{ op: 'insert', id: '1' }], schema_changes: [{ type: 'a', change: 'rows_restored' }] },
   ]);
-  expect((await project.run('verify')).code).toBe(0);
+  expect((await location.verify()).ok).toBe(true);
 });
 
 test("a reconciling scan does not skip on an incremental read's token", async () => {
-  const project = await createProject({ tables: [{ table: 'a', cursor: 'ts' }] }, TABLES);
-  const sync = async (...flags) => (await project.json('sync', ...flags)).tables[0];
+  warmSources();
+  const { project, location } = await openMirror(TABLES, { tables: [{ table: 'a', cursor: 'ts' }] });
+  const sync = async () => (await location.sync()).tables[0];
+  const reconcile = async () => (await project.json('sync', '--reconcile')).tables[0];
   await sync();
   await project.sql("update a set v = 'z' where id = 1");
   expect(await sync()).toMatchObject({ reason: 'token_changed', scan: 'incremental', rows_read: 1, updated: 0 });
   expect(await sync()).toMatchObject({ outcome: 'deferred', reason: 'reconcile_owed' });
-  expect(await sync('--reconcile')).toMatchObject({ reason: 'reconcile_owed', scan: 'reconciling', updated: 1 });
-  expect(await sync('--reconcile')).toMatchObject({ outcome: 'skipped' });
+  await location.close();
+  expect(await reconcile()).toMatchObject({ reason: 'reconcile_owed', scan: 'reconciling', updated: 1 });
+  expect(await reconcile()).toMatchObject({ outcome: 'skipped' });
 });
 
 async function jsonProject(adapter) {
   const project = await createProject({
+    ...newGraph(),
     targets: { main: { adapter, folder: 'data' } },
     tables: [{ table: '*', key: 'id' }],
   });
@@ -141,15 +153,15 @@ test('a token error reads that table, and a failure of the whole call reads all'
      export default { open: (...given) => ({ ...json.open(...given), readRelationTokens }) };`,
   );
   for (const name of ['t', 'u']) await project.write(name, [{ id: 1 }]);
-  const sync = async (BROKEN) =>
-    outcomes(JSON.parse((await runCommand(['sync', '--json'], { cwd: project.dir, env: { BROKEN } })).stdout));
+  const location = await project.open();
+  const sync = async (broken) => (vi.stubEnv('BROKEN', broken), outcomes(await location.sync()));
   await sync('');
   expect(await sync('t')).toEqual({ t: 'read token_error', u: SKIPPED });
   expect(await sync('*')).toEqual({ t: 'read token_error', u: 'read token_error' });
 });
 
 test('a table that changes between its token and its scan, and then changes back, is read again', async () => {
-  const project = await createProject({ targets: { main: { adapter: './detour.mjs' } } });
+  const project = await createProject({ ...newGraph(), targets: { main: { adapter: './detour.mjs' } } });
   await writeFile(
     join(project.dir, 'detour.mjs'),
     `const [tokens, scans] = [['b', 'b'], ['a', 'c', 'b']];
@@ -175,7 +187,7 @@ test('a table that changes between its token and its scan, and then changes back
 });
 
 test('a writer that opens the file again and again during syncs never fails, and the file is never written by a sync', async () => {
-  const project = await createProject({}, TABLES);
+  const { project, location } = await openMirror(TABLES);
   const writer = owner(
     project,
     `let writing = true, id = 10;
@@ -190,12 +202,12 @@ test('a writer that opens the file again and again during syncs never fails, and
      console.log(id - 10);`,
   );
   await writer.line();
-  for (let i = 0; i < quickOrSoak(3, 50); i++) expect((await project.run('sync')).code).toBe(0);
+  for (let i = 0; i < quickOrSoak(3, 50); i++) expect((await location.sync()).ok).toBe(true);
   expect(await writer.end()).toEqual([0, null]);
   const written = Number(await writer.line());
   const bytes = await readFile(join(project.dir, DUCKDB_TARGET.path));
-  await project.json('sync');
-  expect((await project.json('verify')).tables).toMatchObject([
+  await location.sync();
+  expect((await location.verify()).tables).toMatchObject([
     { outcome: 'equal' },
     { outcome: 'equal', rows: 3 + written },
   ]);
@@ -205,6 +217,7 @@ test('a writer that opens the file again and again during syncs never fails, and
 
 test('a file that its owner holds open is mirrored as committed, or with read: direct deferred', async () => {
   const project = await createProject({
+    ...newGraph(),
     targets: { main: DUCKDB_TARGET, direct: { ...DUCKDB_TARGET, read: 'direct' } },
   });
   const holder = owner(
@@ -215,9 +228,10 @@ test('a file that its owner holds open is mirrored as committed, or with read: d
      process.stdin.resume().on('end', () => { connection.closeSync(); db.closeSync(); });`,
   );
   await holder.line();
-  expect((await project.json('sync')).tables).toMatchObject([{ type: 't', inserted: 1 }]);
+  const location = await project.open();
+  expect((await location.sync()).tables).toMatchObject([{ type: 't', inserted: 1 }]);
   expect(outcomes(await project.json('sync', '--target', 'direct'))).toEqual({ '*': 'deferred source_busy' });
   await holder.end();
-  expect(outcomes(await project.json('sync', '--target', 'direct'))).toEqual({ t: 'read first_read' });
-  expect((await project.json('status', '--target', 'direct')).targets[0].tables).toMatchObject([{ type: 't' }]);
+  expect(outcomes(await location.sync({ target: 'direct' }))).toEqual({ t: 'read first_read' });
+  expect((await location.status('direct')).targets[0].tables).toMatchObject([{ type: 't' }]);
 });

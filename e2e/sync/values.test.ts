@@ -1,8 +1,9 @@
-import { expect, test } from 'vitest';
+import { beforeEach, expect, test } from 'vitest';
 import { openMirror } from '../support/mirror.js';
 import { createProject } from '../support/project.js';
+import { warmSources } from '../support/warm-sources.js';
 
-const column = (mirror, name) => Object.fromEntries(Object.entries(mirror.rows()).map(([id, row]) => [id, row[name]]));
+beforeEach(warmSources);
 
 test("dates and times are as written, whatever the process's zone and locale", async () => {
   const project = await createProject(
@@ -10,13 +11,12 @@ test("dates and times are as written, whatever the process's zone and locale", a
     `create table t (id int primary key, d date, ts timestamp, z timestamptz, at_time time);
      insert into t values (1, '2025-03-09', '2025-03-09 02:15:00.00025', '2025-03-09 04:15:00+02', '02:30:00.50')`,
   );
-  const sync = async (env) => JSON.parse((await project.start(['sync', '--force', '--json'], { env }).exited).stdout);
-  await sync({ TZ: 'America/New_York' });
-  expect(await sync({ TZ: 'Asia/Tokyo', LC_ALL: 'th_TH.UTF-8' })).toMatchObject({
-    commit: null,
-    tables: [{ rows_read: 1 }],
-  });
-  const { blocks } = await project.json('changes', 'poll', '--start', 'beginning');
+  // The timestamp is one that New York's clocks skipped, and a Thai locale has another calendar.
+  const env = { TZ: 'America/New_York', LC_ALL: 'th_TH.UTF-8' };
+  expect((await project.start(['sync'], { env }).exited).code).toBe(0);
+  const location = await project.open();
+  expect(await location.sync({ force: true })).toMatchObject({ commit: null, tables: [{ rows_read: 1 }] });
+  const { blocks } = await location.poll({ start: 'beginning' });
   expect(blocks[0].changes[0].after.properties).toEqual({
     id: 1,
     d: '2025-03-09',
@@ -26,72 +26,81 @@ test("dates and times are as written, whatever the process's zone and locale", a
   });
 });
 
-test('big integers and decimals keep every digit', async () => {
-  const mirror = await openMirror(`create table t (id bigint primary key, n decimal(38,10));
-    insert into t values (18014398509481984, 0.0000000001), (18014398509481985, '9876543210987654321098765432.1098765432')`);
-  await mirror.sync();
-  await mirror.sql('update t set n = n + 0.0000000001 where id = 18014398509481985');
-  expect((await mirror.sync()).changes).toEqual(['update t 18014398509481985']);
-  expect(column(mirror, 'n')).toEqual({
-    '18014398509481984': '0.0000000001',
-    '18014398509481985': '9876543210987654321098765432.1098765433',
-  });
-});
+const ODD_KEYS = ['q', 'q\0y', '\uFEFFq', 'q\u2028', 'ñ', 'n\u0303', '🦶', 'q\t\r\n"\\', '', 'null'];
+const literal = (key) => ["''", ...[...key].map((character) => `chr(${character.codePointAt(0)})`)].join(' || ');
 
-test('NaN, the infinities and NULL stay apart', async () => {
-  const mirror = await openMirror(`create table t (id int primary key, f double);
-    insert into t values (1, 'NaN'), (2, 'Infinity'), (3, '-Infinity'), (4, null)`);
-  await mirror.sync();
-  expect(column(mirror, 'f')).toEqual({ 1: 'NaN', 2: 'Infinity', 3: '-Infinity', 4: null });
-  expect((await mirror.sync({ force: true })).changes).toEqual([]);
-  await mirror.sql('update t set f = null where id = 1');
-  expect((await mirror.sync()).changes).toEqual(['update t 1']);
-});
+/** By table: its key's type and its value's, its rows in SQL, what a reader gets, and an edit as `[id, SQL, what a reader gets]`. */
+const VALUES = {
+  big_numbers: {
+    types: ['bigint', 'decimal(38,10)'],
+    rows: "(18014398509481984, 0.0000000001), (18014398509481985, '9876543210987654321098765432.1098765432')",
+    expected: { '18014398509481984': '0.0000000001', '18014398509481985': '9876543210987654321098765432.1098765432' },
+    edit: ['18014398509481985', 'v + 0.0000000001', '9876543210987654321098765432.1098765433'],
+  },
+  non_finite: {
+    types: ['int', 'double'],
+    rows: "(1, 'NaN'), (2, 'Infinity'), (3, '-Infinity'), (4, null)",
+    expected: { 1: 'NaN', 2: 'Infinity', 3: '-Infinity', 4: null },
+    edit: [1, 'null', null],
+  },
+  odd_keys: {
+    types: ['text', 'text'],
+    rows: ODD_KEYS.map((key) => `(${literal(key)}, ${literal(key)})`).join(),
+    expected: Object.fromEntries(ODD_KEYS.map((key) => [key, key])),
+  },
+  structs: {
+    types: ['int', 'struct(n hugeint, l double[])'],
+    rows: "(1, {'n': 36028797018963969, 'l': ['-inf'::double, null]})",
+    expected: { 1: { n: '36028797018963969', l: ['-Infinity', null] } },
+  },
+  maps: {
+    types: ['int', 'map(int, text)'],
+    rows: "(1, map([5, 4], ['e', null]))",
+    expected: {
+      1: [
+        { key: 5, value: 'e' },
+        { key: 4, value: null },
+      ],
+    },
+  },
+  list_shapes: {
+    types: ['int', 'int[][]'],
+    rows: '(1, [[1], [2, null]])',
+    expected: { 1: [[1], [2, null]] },
+    edit: [1, '[[1, 2], [null]]', [[1, 2], [null]]],
+  },
+  json_digits_and_null: {
+    types: ['int', 'json'],
+    rows: `(1, '[18014398509481984]'), (2, '{"e": 1e999}'), (3, 'null'), (4, null)`,
+    expected: { 1: '[18014398509481984]', 2: '{"e": 1e999}', 3: 'null', 4: null },
+    edit: [1, "'[18014398509481985]'", '[18014398509481985]'],
+  },
+  null_as_text: {
+    types: ['int', 'text'],
+    rows: "(1, null), (2, 'NULL'), (3, '')",
+    expected: { 1: null, 2: 'NULL', 3: '' },
+  },
+};
 
-test('keys that differ only in odd code points stay distinct and exact', async () => {
-  const keys = ['q', 'q\0y', '\uFEFFq', 'q\u2028', 'ñ', 'n\u0303', '🦶', 'q\t\r\n"\\', '', 'null'];
-  const literal = (key) => ["''", ...[...key].map((character) => `chr(${character.codePointAt(0)})`)].join(' || ');
+test('values arrive exact, are the same at every read, and the least change to one is an update', async () => {
+  const tables = Object.entries(VALUES);
   const mirror = await openMirror(
-    `create table t (id text primary key); insert into t values (${keys.map(literal).join('), (')})`,
+    tables
+      .map(
+        ([name, { types, rows }]) =>
+          `create table ${name} (id ${types[0]} primary key, v ${types[1]}); insert into ${name} values ${rows}`,
+      )
+      .join(';'),
   );
+  const valuesOf = (name) => Object.fromEntries(Object.entries(mirror.rows(name)).map(([id, { v }]) => [id, v]));
   await mirror.sync();
-  expect(column(mirror, 'id')).toEqual(Object.fromEntries(keys.map((key) => [key, key])));
+  for (const [name, { expected }] of tables) expect(valuesOf(name), name).toEqual(expected);
   expect((await mirror.sync({ force: true })).changes).toEqual([]);
-});
 
-test('nested values follow the same rules at every depth, and a change of shape alone is an update', async () => {
-  const mirror =
-    await openMirror(`create table t (id int primary key, s struct(n hugeint, l double[]), m map(int, text), g int[][]);
-    insert into t values (1, {'n': 36028797018963969, 'l': ['-inf'::double, null]}, map([5, 4], ['e', null]), [[1], [2, null]])`);
-  await mirror.sync();
-  expect(mirror.rows()[1]).toEqual({
-    id: 1,
-    s: { n: '36028797018963969', l: ['-Infinity', null] },
-    m: [
-      { key: 5, value: 'e' },
-      { key: 4, value: null },
-    ],
-    g: [[1], [2, null]],
-  });
-  await mirror.sql('update t set g = [[1, 2], [null]]');
-  expect((await mirror.sync()).changes).toEqual(['update t 1']);
-});
-
-test('JSON keeps its digits, and its null is not NULL', async () => {
-  const mirror = await openMirror(`create table t (id int primary key, j json);
-    insert into t values (1, '[18014398509481984]'), (2, '{"e": 1e999}'), (3, 'null'), (4, null)`);
-  await mirror.sync();
-  await mirror.sql(`update t set j = '[18014398509481985]' where id = 1`);
-  expect((await mirror.sync()).changes).toEqual(['update t 1']);
-  expect(column(mirror, 'j')).toEqual({ 1: '[18014398509481985]', 2: '{"e": 1e999}', 3: 'null', 4: null });
-});
-
-test('NULL, the word and the empty string stay apart', async () => {
-  const mirror = await openMirror(
-    `create table t (id int primary key, v text); insert into t values (1, null), (2, 'NULL'), (3, '')`,
-  );
-  await mirror.sync();
-  expect(column(mirror, 'v')).toEqual({ 1: null, 2: 'NULL', 3: '' });
+  const edits = tables.flatMap(([name, { edit }]) => (edit ? [[name, ...edit]] : []));
+  await mirror.sql(edits.map(([name, id, sql]) => `update ${name} set v = ${sql} where id = ${id}`).join(';'));
+  expect((await mirror.sync()).changes).toEqual(edits.map(([name, id]) => `update ${name} ${id}`).sort());
+  for (const [name, id, , value] of edits) expect(valuesOf(name)[id], name).toEqual(value);
 });
 
 test('dotted, quoted and reserved names are exact, and each can be addressed', async () => {

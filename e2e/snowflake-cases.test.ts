@@ -2,14 +2,14 @@ import { expect, test } from 'vitest';
 import { skipPauses } from './support/clock.js';
 import { outcomes } from './support/project.js';
 import { Replica, brief } from './support/replica.js';
-import { HOUR, MINUTE, SCAN, TOKENS, snowflakeProject } from './support/snowflake/project.js';
+import { HOUR, MINUTE, SCAN, TOKENS, projectOnPostgres } from './support/snowflake/project.js';
 
 const ONE_ROW = 'create table t (id int primary key); insert into t values (1)';
 const TWO_TABLES = `${ONE_ROW}; create table u (id int primary key); insert into u values (1)`;
 
 /** A project after its first sync, with a reader that has caught up. */
 async function synced(sql, config) {
-  const project = await snowflakeProject(sql, config);
+  const project = await projectOnPostgres(sql, config);
   const location = await project.open();
   const replica = new Replica();
   const first = await location.sync();
@@ -44,14 +44,16 @@ test('names in lower case in the config find their upper-case table, key and cur
   expect(await world.changes()).toEqual(['insert T 2']);
 });
 
-test.each(['token', 'master', 'gone'])('a session that has expired (%s) needs no restart', async (how) => {
+test('a session that has expired needs no restart', async () => {
   const world = await synced(ONE_ROW);
-  const { parameters } = world.standIn.statements.findLast(({ sql }) => SCAN.test(sql));
-  world.standIn.expireSessions(how);
-  await world.load('insert into t values (2)');
-  await world.syncAfter(MINUTE);
-  expect(await world.changes()).toEqual(['insert T 2']);
-  expect(world.standIn.statements.findLast(({ sql }) => SCAN.test(sql)).parameters).toEqual(parameters);
+  const lastScan = () => world.standIn.statements.findLast(({ sql }) => SCAN.test(sql));
+  const { parameters } = lastScan();
+  for (const [how, id] of Object.entries({ token: 2, master: 3, gone: 4 })) {
+    world.standIn.expireSessions(how);
+    await world.load(`insert into t values (${id})`);
+    await world.syncAfter(MINUTE);
+    expect([await world.changes(), lastScan().parameters], how).toEqual([[`insert T ${id}`], parameters]);
+  }
 });
 
 test('a comment costs no read, and a new column one, though neither moves the commit time', async () => {
@@ -63,22 +65,33 @@ test('a comment costs no read, and a new column one, though neither moves the co
   expect([await world.changes(), world.wakes()]).toEqual([['update T 1'], 2]);
 });
 
-test.each([
-  ['short_chunk', /sent 1999 of 2000 rows/],
-  ['broken_chunk', /damaged/],
-  ['unavailable', /status\.snowflake\.com/],
-])('a lasting %s fails the table clearly and deletes nothing', async (fault, message) => {
-  const world = await synced(`create table t (id int primary key);
-    insert into t select seq4() from table(generator(rowcount => 2000))`);
-  await world.load('update t set id = -1 where id = 0');
+test('a lasting fault of the download or the service fails the table clearly and deletes nothing', async () => {
+  const faults = {
+    BROKEN_CHUNK: /damaged/,
+    SHORT_CHUNK: /sent 599 of 600 rows/,
+    UNAVAILABLE: /status\.snowflake\.com/,
+  };
+  const tables = Object.keys(faults);
+  // That is two chunks, of which the first arrives whole.
+  const fill = (table) => `create table ${table} (id int primary key);
+    insert into ${table} select seq4() from table(generator(rowcount => 600))`;
+  const world = await synced(tables.map(fill).join(';'));
   skipPauses();
-  world.standIn.inject(fault, { match: SCAN, times: Infinity });
-  const failed = await world.syncAfter(MINUTE);
-  expect(failed).toMatchObject({ ok: false, commit: null, tables: [{ error: expect.stringMatching(message) }] });
+  for (const table of tables) {
+    await world.load(`update ${table} set id = -1 where id = 0`);
+    world.standIn.inject(table.toLowerCase(), { match: new RegExp(`^WITH[^]*"${table}"`), times: Infinity });
+  }
+  expect(await world.syncAfter(MINUTE)).toMatchObject({
+    ok: false,
+    commit: null,
+    tables: tables.map((type) => ({ type, error: expect.stringMatching(faults[type]) })),
+  });
   world.standIn.clearFaults();
   world.standIn.inject('unavailable', { match: SCAN });
   await world.syncAfter(MINUTE);
-  expect((await world.changes()).sort()).toEqual(['delete T 0', 'insert T -1']);
+  expect((await world.changes()).sort()).toEqual(
+    tables.flatMap((table) => [`delete ${table} 0`, `insert ${table} -1`]).sort(),
+  );
 });
 
 test('a table whose token keeps erroring is read each time, and the others are still skipped', async () => {
@@ -144,7 +157,7 @@ test('verify wakes the warehouse, and the ledger says so', async () => {
 });
 
 test('doctor prices a wake, and warns of a policy under which changes can wait for ever', async () => {
-  const project = await snowflakeProject(ONE_ROW, { target: { wake: 'when-running' }, sync: { settle: '15m' } });
+  const project = await projectOnPostgres(ONE_ROW, { target: { wake: 'when-running' }, sync: { settle: '15m' } });
   const { ok, checks } = await (await project.open()).doctor();
   expect([ok, project.wakes()]).toEqual([true, 0]);
   expect(checks.map(({ detail }) => detail).join('\n')).toMatch(

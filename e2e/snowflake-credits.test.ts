@@ -2,7 +2,8 @@ import { describe, expect, test, vi } from 'vitest';
 import { billLines } from '../src/cli/commands/credits.js';
 import { STORES } from './support/mirror.js';
 import { outcomes } from './support/project.js';
-import { DAY, HOUR, MINUTE, SCAN, snowflakeProject } from './support/snowflake/project.js';
+import { serveHere } from './support/server.js';
+import { DAY, HOUR, MINUTE, SCAN, projectOnPostgres, snowflakeProject } from './support/snowflake/project.js';
 import { quickOrSoak } from './support/soak.js';
 
 const SHOP = `create table runs (id int primary key, ts timestamp_ntz); create table mart (id int primary key);
@@ -13,7 +14,7 @@ const iso = (time) => new Date(time).toISOString();
 const mainOf = async (location) => (await location.status()).targets[0];
 
 test('a budget binds a plain sync after each build, which says so, and status stays ok', async () => {
-  const project = await snowflakeProject(SHOP, { target: { max_credits_per_day: 0.3 } });
+  const project = await projectOnPostgres(SHOP, { target: { max_credits_per_day: 0.3 } });
   const location = await project.open();
   let report;
   for (let build = 2; build < 6; build++) {
@@ -37,7 +38,7 @@ test('a budget binds a plain sync after each build, which says so, and status st
 
 describe('a table with a cursor', () => {
   async function appendedTwice(options) {
-    const project = await snowflakeProject(SHOP, { tables: [RUNS, 'mart'], ...options });
+    const project = await projectOnPostgres(SHOP, { tables: [RUNS, 'mart'], ...options });
     const { graph, tick } = await project.schedule();
     await tick(0);
     for (const id of [3, 4]) {
@@ -92,7 +93,7 @@ describe('a table with a cursor', () => {
 
 test("a table's every limits the reads that it starts, and it joins those of others", async () => {
   const tables = ['runs', { table: 'mart', every: '1h' }];
-  const project = await snowflakeProject(SHOP, { tables, target: { max_staleness: '10m' } });
+  const project = await projectOnPostgres(SHOP, { tables, target: { max_staleness: '10m' } });
   const { graph, tick } = await project.schedule();
   await tick(0);
   const seen = [];
@@ -113,7 +114,7 @@ test("a table's every limits the reads that it starts, and it joins those of oth
 });
 
 test('from cron, --scheduled settles, and pauses after a sync that used the warehouse and then failed', async () => {
-  const project = await snowflakeProject(SHOP, { sync: { settle: '5m' } });
+  const project = await projectOnPostgres(SHOP, { sync: { settle: '5m' } });
   expect(outcomes(await project.cron(0)).MART).toBe('deferred settling');
   const { host, graph } = await project.schedule();
   const cron = (ms, more) => (project.standIn.advance(ms), graph.sync({ scheduled: true, ...more }));
@@ -181,7 +182,7 @@ test.each(quickOrSoak(['embedded'], Object.keys(STORES)))(
 );
 
 test('the bill reads as one, and names the table that keeps the warehouse up', async () => {
-  const project = await snowflakeProject(SHOP);
+  const project = await projectOnPostgres(SHOP);
   const { graph, tick } = await project.schedule();
   await tick(0);
   project.standIn.advance(2 * DAY);
@@ -208,20 +209,19 @@ test('the bill reads as one, and names the table that keeps the warehouse up', a
 
 test('each wake is logged and counted, also one that finds nothing, and a daemon serves the bill', async () => {
   const project = await snowflakeProject(SHOP, { live: true, sync: { every: 'off' } });
-  const daemon = await project.serve();
+  const daemon = await serveHere(project);
   await project.json('sync');
   await project.load('alter warehouse sync_wh suspend; update mart set id = id');
   expect(await project.json('sync', '--scheduled')).toMatchObject({ commit: null, warehouse: { woke: true } });
   const bill = await project.json('credits', '--since', '1h');
   expect(bill.resumes).toMatchObject([{ changes: 3 }, { tables: ['MART'], changes: 0 }]);
-  const metrics = await (await fetch(`${daemon.url}/metrics`)).text();
-  expect(Number(/^tiptoe_credits_total\S* (.*)/m.exec(metrics)[1])).toBeCloseTo(bill.spent, 4);
-  expect(daemon.stderr.match(/woke the warehouse/g)).toHaveLength(2);
+  expect(await daemon.metric('credits_total')).toBeCloseTo(bill.spent, 4);
+  expect(daemon.logs.filter(({ message }) => message === 'woke the warehouse')).toMatchObject(
+    Array(2).fill({ level: 'info' }),
+  );
   const call = { jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name: 'credits', arguments: { since: '1h' } } };
-  const headers = { 'content-type': 'application/json', accept: 'application/json, text/event-stream' };
-  const { result } = await (
-    await fetch(`${daemon.url}/mcp`, { method: 'POST', headers, body: JSON.stringify(call) })
-  ).json();
+  const { result } = (await daemon.post('/mcp', call, { headers: { accept: 'application/json, text/event-stream' } }))
+    .body;
   expect(JSON.parse(result.content[0].text).resumes).toEqual(bill.resumes);
 });
 
@@ -231,14 +231,14 @@ describe('asleep since', () => {
     ['only syncs saw it run', false, 5],
     ['one sync found it asleep', false, 185],
   ])("is after someone else's three hours, where %s", async (_, showsUpdates, syncEveryMinutes) => {
-    const project = await snowflakeProject(SHOP);
+    const project = await projectOnPostgres(SHOP);
     const { standIn } = project;
     const { graph, tick } = await project.schedule();
     standIn.warehouse.showsUpdates = showsUpdates;
     await tick(0);
     standIn.advance(HOUR);
     for (let minute = 5; minute <= 200; minute += 5) {
-      if (minute <= 180) await standIn.exec('select 1');
+      if (minute <= 180) standIn.warehouse.use("someone else's query");
       standIn.advance(5 * MINUTE);
       if (minute % syncEveryMinutes === 0 && minute > 160) await tick(0);
     }
@@ -247,7 +247,7 @@ describe('asleep since', () => {
   });
 
   test('does not follow the clock, after a suspend by hand or after work that no sync saw', async () => {
-    const project = await snowflakeProject(SHOP);
+    const project = await projectOnPostgres(SHOP);
     const { standIn } = project;
     const { graph, tick } = await project.schedule();
     const sinceAfter = async (ms) => (standIn.advance(ms), (await mainOf(graph)).warehouse.since);
@@ -263,7 +263,7 @@ describe('asleep since', () => {
 });
 
 test('a Gen2 warehouse is priced as one, so its budget holds', async () => {
-  const project = await snowflakeProject(`${SHOP}; alter warehouse sync_wh set generation = '2'`, {
+  const project = await projectOnPostgres(`${SHOP}; alter warehouse sync_wh set generation = '2'`, {
     target: { max_credits_per_day: 0.2 },
   });
   const { graph, tick } = await project.schedule();
@@ -274,7 +274,7 @@ test('a Gen2 warehouse is priced as one, so its budget holds', async () => {
 });
 
 test("a read within a wake's first minute is not charged twice under a short AUTO_SUSPEND", async () => {
-  const project = await snowflakeProject(`${SHOP}; alter warehouse sync_wh set auto_suspend = 30`);
+  const project = await projectOnPostgres(`${SHOP}; alter warehouse sync_wh set auto_suspend = 30`);
   const { graph, tick } = await project.schedule();
   for (let id = 3; id < 7; id++) await project.load(append(id)).then(() => tick(20_000));
   project.standIn.advance(HOUR);
@@ -282,7 +282,7 @@ test("a read within a wake's first minute is not charged twice under a short AUT
 });
 
 test('an adaptive warehouse gets no estimate and no free reads, and a budget or wake policy for it is refused', async () => {
-  const project = await snowflakeProject(`${SHOP}; create adaptive warehouse auto`, { target: { warehouse: 'auto' } });
+  const project = await projectOnPostgres(`${SHOP}; create adaptive warehouse auto`, { target: { warehouse: 'auto' } });
   const { main } = project;
   await project.configure({
     targets: { main, thrifty: { ...main, max_credits_per_day: 1 }, patient: { ...main, wake: 'when-running' } },
@@ -304,7 +304,7 @@ test('an adaptive warehouse gets no estimate and no free reads, and a budget or 
 });
 
 test('a small view that only a pattern selects is not called too large', async () => {
-  const project = await snowflakeProject(`${SHOP}; create view v as select * from runs`, { live: true });
+  const project = await projectOnPostgres(`${SHOP}; create view v as select * from runs`, { live: true });
   const { stdout, stderr } = await project.run('sync');
   expect(stdout + stderr).toMatch(/not read unless it is named[^]*views: true/);
   expect(stdout + stderr).not.toMatch(/large/);
@@ -312,7 +312,7 @@ test('a small view that only a pattern selects is not called too large', async (
 });
 
 test("status tells tiptoe's own idle time from someone else's work, and a spent budget before any read waits", async () => {
-  const project = await snowflakeProject(SHOP, { target: { max_credits_per_day: 0.1 } });
+  const project = await projectOnPostgres(SHOP, { target: { max_credits_per_day: 0.1 } });
   const { standIn } = project;
   const { graph, tick } = await project.schedule();
   const warehouse = async () => (await mainOf(graph)).warehouse;

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { STORES } from './support/mirror.js';
 import { DAY, HOUR, MINUTE, SCAN, snowflakeProject } from './support/snowflake/project.js';
 import { quickOrSoak } from './support/soak.js';
 
@@ -46,20 +47,23 @@ async function live({ standIn, load }, sync, hasOtherUser) {
 }
 
 test.each([
-  ['from cron, on a warehouse of its own', true, false],
+  ['from cron, on a warehouse of its own', 'Postgres', true, false],
   ...quickOrSoak(
     [],
     [
-      ['from a daemon, beside another user', false, true],
-      ['from cron, beside another user', true, true],
-      ['from a daemon, on a warehouse of its own', false, false],
+      ['from a daemon, beside another user', 'Postgres', false, true],
+      ['from cron, beside another user', 'embedded', true, true],
+      ['from a daemon, on a warehouse of its own', 'embedded', false, false],
     ],
   ),
 ])(
-  'a month of builds, appends and idle weekends %s',
+  'a month of builds, appends and idle weekends %s, on the %s store',
   { timeout: quickOrSoak(90_000, 900_000) },
-  async (_, isCron, hasOtherUser) => {
-    const project = await snowflakeProject(SHOP, { tables: ['*', { table: 'runs', cursor: 'ts' }] });
+  async (_, store, isCron, hasOtherUser) => {
+    const project = await snowflakeProject(SHOP, {
+      ...(await STORES[store]()),
+      tables: ['*', { table: 'runs', cursor: 'ts' }],
+    });
     const { standIn } = project;
     const daemon = isCron ? undefined : await project.schedule();
     const sync = (ms = 0) => (daemon ? daemon.tick(ms) : project.cron(ms));

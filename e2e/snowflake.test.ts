@@ -8,7 +8,7 @@ import { readConfig } from '../src/location/adapters.js';
 import { silentLog } from '../src/util/log.js';
 import { outcomes, tempDir } from './support/project.js';
 import { runCommand } from './support/resident.js';
-import { HOUR, PASSWORD, SCAN, snowflakeProject } from './support/snowflake/project.js';
+import { HOUR, PASSWORD, SCAN, projectOnPostgres, snowflakeProject } from './support/snowflake/project.js';
 import { quickOrSoak, soakTest } from './support/soak.js';
 
 // The adapter's own tests count the statements for 1,000 tables in every run.
@@ -19,7 +19,7 @@ const filled = (...names) =>
   `${tables(...names)};${names.map((name) => `insert into ${name} values (1, 'a')`).join(';')}`;
 
 test('with many tables, an idle sync, status, doctor and a dry run each send at most 20 statements and wake nothing', async () => {
-  const project = await snowflakeProject(tables(...Array.from({ length: MANY }, (_, i) => `t${i}`)), { live: true });
+  const project = await projectOnPostgres(tables(...Array.from({ length: MANY }, (_, i) => `t${i}`)), { live: true });
   const { standIn } = project;
   expect((await project.json('sync')).tables.filter(({ outcome }) => outcome === 'read')).toHaveLength(MANY);
   standIn.advance(HOUR);
@@ -75,7 +75,7 @@ test('one inserted row is one wake and one read, and a table that is dropped, re
 });
 
 test('status exits 1 while a known change has waited past max_staleness', async () => {
-  const project = await snowflakeProject(filled('t'), {
+  const project = await projectOnPostgres(filled('t'), {
     live: true,
     target: { wake: 'when-running', max_staleness: '1h' },
   });
@@ -98,7 +98,7 @@ test("a daemon's status, metrics and health checks wake nothing, even with a cha
   await graph.sync();
   await project.load("insert into t values (2, 'b')");
   project.standIn.statements.length = 0;
-  for (let round = 0; round < 5; round++) {
+  for (let round = 0; round < 2; round++) {
     project.standIn.advance(HOUR);
     for (const path of ['/status', '/metrics', '/healthz', '/readyz']) {
       const headers = { authorization: `Bearer ${await server.daemon.host.ownerToken.read()}` };

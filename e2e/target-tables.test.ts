@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { TARGET, openShop, people, shop } from './exclusions/support.js';
 import { outcomes } from './support/project.js';
-import { snowflakeProject } from './support/snowflake/project.js';
+import { projectOnPostgres } from './support/snowflake/project.js';
 
 const targets = (main, dev) => ({ main: { ...TARGET, tables: main }, dev: { ...TARGET, tables: dev } });
 const columnsOf = (mirror, branch) =>
@@ -12,7 +12,7 @@ const columnsOf = (mirror, branch) =>
   });
 
 test('two Snowflake databases fit one project, and sync --all syncs both', async () => {
-  const project = await snowflakeProject(
+  const project = await projectOnPostgres(
     `create table orders (id int); insert into orders values (1);
      create database hr; create table hr.public.staff (id int); create table hr.public.salaries (id int)`,
     { live: true },
@@ -39,7 +39,7 @@ test('two Snowflake databases fit one project, and sync --all syncs both', async
 
 test('sync --all takes a parent before its child, and a failed target stops no other', async () => {
   const all = { main: TARGET, broken: { ...TARGET, file: 'absent.json' }, b: { ...TARGET, from: 'a' }, a: TARGET };
-  const { project } = await openShop('embedded', shop(), { targets: all });
+  const { project } = await openShop('Postgres', shop(), { targets: all });
   const { code, stdout, stderr } = await project.run('sync', '--all', '--json');
   const report = JSON.parse(stdout);
   const oks = Object.fromEntries(report.targets.map(({ branch, ok }) => [branch, ok]));
@@ -75,7 +75,7 @@ test("a sync of main erases from other branches, except what a target's own tabl
       targets: { ...targets(main, ['people']), qa: { ...TARGET, tables: ['orders'], from: 'main' } },
       ...more,
     });
-  const mirror = await openShop('embedded');
+  const mirror = await openShop('Postgres');
   await configure(['*']);
   for (const target of ['main', 'dev', 'qa']) await mirror.sync({ target });
 
@@ -93,7 +93,7 @@ test("a sync of main erases from other branches, except what a target's own tabl
 test('an entry with if_selected selects nothing, outranks no exclusion and misses nothing', async () => {
   const edges = { buyer: { columns: 'person', to: 'people' }, seller: { columns: 'gone', to: 'orders' } };
   const entries = ['people', 'absent'].map((table) => ({ table, if_selected: true, key: 'name' }));
-  const mirror = await openShop('embedded', shop(), {
+  const mirror = await openShop('Postgres', shop(), {
     exclude: ['peo*'],
     tables: ['*', ...entries, { table: 'orders', if_selected: true, key: 'total', edges }],
   });
@@ -102,7 +102,7 @@ test('an entry with if_selected selects nothing, outranks no exclusion and misse
 });
 
 test('the command passes --scheduled on, with --all too', async () => {
-  const { project } = await openShop('embedded', shop(), { targets: { main: TARGET }, sync: { settle: '1h' } });
+  const { project } = await openShop('Postgres', shop(), { targets: { main: TARGET }, sync: { settle: '1h' } });
   expect(outcomes(await project.json('sync', '--scheduled')).orders).toBe('deferred settling');
   expect(outcomes((await project.json('sync', '--scheduled', '--all')).targets[0]).orders).toBe('deferred settling');
 });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { useStandIn } from '../../e2e/support/snowflake/source.js';
-import { soakTest } from '../../e2e/support/soak.js';
+import { quickOrSoak, soakTest } from '../../e2e/support/soak.js';
 
 const world = useStandIn();
 const { exec } = world;
@@ -21,9 +21,9 @@ function probeAll({ source, run }) {
 }
 
 test.each([
-  ['in one schema', 3, 1],
   ['past the cap of SHOW COLUMNS', 12, 1],
   ['in ten schemas', 3, 10],
+  ...quickOrSoak([], [['in one schema', 3, 1]]),
 ])('probing 1,000 tables %s takes at most 20 tagged statements and resumes nothing', async (_, width, schemas) => {
   const names = many(width, (i) => `C${width - i}`);
   const types = ['int primary key', 'varchar(9)', 'timestamp_tz(3)', 'number(5,2)', 'float', 'variant'];
@@ -44,11 +44,13 @@ test.each([
 });
 
 test('past the cap, columns are fresh and whole, also when the short cut is refused', async () => {
-  await exec(...many(17, (i) => `create table t${10 + i} (${many(900, (c) => `c${c} int`)})`));
+  // The cap falls within the first of the narrow tables.
+  const made = [...many(11, () => 900), ...many(6, () => 110)];
+  await exec(...made.map((width, i) => `create table t${10 + i} (${many(width, (c) => `c${c} int`)})`));
   const widths = async () => (await probeAll(world.probe)).descriptions.map(({ columns }) => columns.length);
-  expect(await widths()).toEqual(many(17, () => 900));
+  expect(await widths()).toEqual(made);
   await exec('alter table t26 add column late int', 'alter table t25 add column nested object');
-  const expected = [...many(15, () => 900), 901, 901];
+  const expected = [...made.slice(0, -2), 111, 111];
   expect(await widths()).toEqual(expected);
   world.standIn.inject('error', { match: /LIMIT 0$/, code: '000606', sqlState: '57P03' });
   expect(await widths()).toEqual(expected);

@@ -83,7 +83,7 @@ test('a warehouse that cannot resume names the cure', async () => {
 test('the process prints nothing and exits by itself, with requests left unanswered', async () => {
   for (const fault of ['silence', 'stall', 'stalled_chunk']) world.standIn.inject(fault, { match: SCAN });
   const script = `
-    const { default: adapter } = await import(${JSON.stringify(new URL('./index.ts', import.meta.url))});
+    const { default: adapter } = await import(${JSON.stringify(new URL('../../dist/adapters/snowflake/index.js', import.meta.url))});
     const [settings, selection] = JSON.parse(process.argv[1]);
     const source = adapter.open(settings, { projectDir: '.', label: 'exit', log: { debug() {} } });
     await source.readWarehouseState();
@@ -92,13 +92,7 @@ test('the process prints nothing and exits by itself, with requests left unanswe
     console.log(...(await Promise.all([scan(), scan(), scan()])));
     await source.close();`;
   const input = JSON.stringify([settingsFor(world.standIn, { stall_timeout_seconds: 3600 }), selection]);
-  const output = await promisify(execFile)(process.execPath, [
-    '--import=tsx',
-    '--input-type=module',
-    '-e',
-    script,
-    input,
-  ]);
+  const output = await promisify(execFile)(process.execPath, ['--input-type=module', '-e', script, input]);
   expect(output).toEqual({ stdout: 'TimeoutError TimeoutError TimeoutError\n', stderr: '' });
 });
 

@@ -8,7 +8,7 @@ import { serveHere } from '../support/server.js';
 import { DAY, HOUR, MINUTE, openWorld } from './support.js';
 
 /** A world on this process's clock, whose targets all read the same source. */
-async function worldWith({ store, names = ['main'], ...config }) {
+async function worldWith({ store = 'embedded', names = ['main'], ...config }) {
   const world = await openWorld({ store });
   Object.defineProperty(world, 'now', { get: () => Date.now() });
   const targets = Object.fromEntries(names.map((name) => [name, { ...world.base.targets.main }]));

@@ -1,18 +1,20 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readdir, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { expect, test } from 'vitest';
+import { beforeEach, expect, test } from 'vitest';
 import { createProject, outcomes } from '../support/project.js';
 import { SHOP, daemonConfig, httpTo, serveHere, verdict } from '../support/server.js';
 import { quickOrSoak } from '../support/soak.js';
+import { warmSources } from '../support/warm-sources.js';
+
+beforeEach(warmSources);
 
 test.each(quickOrSoak(['.'], ['.', 'store.duckdb']))(
   'a daemon that loses %s of its store says so, and harms no new one',
   async (part) => {
     const project = await createProject(daemonConfig(), SHOP);
     const folder = join(project.dir, '.tiptoe');
-    const daemon = await project.serve();
-    const old = httpTo(daemon.url);
+    const old = await serveHere(project);
     await old.post('sync');
     await rm(join(folder, part), { recursive: true });
     await project.sql('delete from orders where id = 1');
@@ -26,7 +28,7 @@ test.each(quickOrSoak(['.'], ['.', 'store.duckdb']))(
     const next = await project.serve();
     const { commit } = (await httpTo(next.url).post('sync')).body;
     const files = await readdir(folder);
-    expect((await daemon.stop()).code).toBe(0);
+    await old.stop();
     expect(await readdir(folder)).toEqual(files);
     // Its commit is then in the write-ahead log alone.
     await next.stop('SIGKILL');

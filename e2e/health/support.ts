@@ -13,7 +13,7 @@ export const iso = (ms) => new Date(START + ms).toISOString();
 export const coded = (code) => Object.assign(new Error(`It is ${code}.`), { code });
 
 /** A source in memory, with a clock. Each table is `{ rows, token, weak, tokenError, scanError, costly }`, all but `rows` optional. */
-export async function openWorld({ store = 'embedded', warehouse = false, target = {}, ...config } = {}) {
+export async function openWorld({ store = 'Postgres', warehouse = false, target = {}, ...config } = {}) {
   const world = { now: START, tables: { t: { rows: [[1]] }, u: { rows: [[1]] } }, scans: [], problems: [] };
   const source = {
     identity: 'memory',

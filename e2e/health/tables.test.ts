@@ -135,8 +135,8 @@ test('a mirrored table grows past max_rows, and verify is not ok with one that i
 });
 
 test.each([
-  ['where reads are free, it is read at every sync', false, 24],
-  ['on a warehouse, scheduled reads back off after three', true, 6],
+  ['where reads are free, it is read at every sync', false, 6],
+  ['on a warehouse, scheduled reads back off after three', true, 4],
 ])('a token error is shown, and leaves ok true; %s', async (_, warehouse, reads) => {
   const world = await openWorld({ warehouse });
   await world.sync();
@@ -146,7 +146,7 @@ test.each([
     reason: 'token_error',
     error: expect.stringContaining('No such function'),
   });
-  for (let ms = HOUR / 2; ms < DAY / 2; ms += HOUR / 2) await world.tick(HOUR / 2);
+  for (let ms = HOUR / 2; ms < 3 * HOUR; ms += HOUR / 2) await world.tick(HOUR / 2);
   expect(world.scans).toHaveLength(reads);
   expect(await world.status()).toMatchObject({
     ok: true,

@@ -6,6 +6,7 @@ import { STORES } from '../support/mirror.js';
 import { query } from '../support/postgres.js';
 import { createProject, outcomes } from '../support/project.js';
 import { quickOrSoak } from '../support/soak.js';
+import { warmSources } from '../support/warm-sources.js';
 import { DAY, HOUR, MINUTE, coded, iso, openWorld } from './support.js';
 
 describe.each(quickOrSoak(['embedded'], Object.keys(STORES)))('on the %s store', (store) => {
@@ -71,7 +72,7 @@ test('a wake counts all its tables, however few it names', async () => {
 });
 
 test('a store that is removed while open takes no commit, is not ok, and can be made again', async () => {
-  const world = await openWorld();
+  const world = await openWorld({ store: 'embedded' });
   await world.sync();
   const folder = join(world.project.dir, '.tiptoe');
   world.tables.t.rows = [[2]];
@@ -110,6 +111,7 @@ test('on a shared store a rival waits for the lease, so a long read is done once
 });
 
 test.each(['SIGKILL', 'SIGSTOP'])("a holder's lease ends after %s", async (signal) => {
+  warmSources();
   const { store } = await STORES.Postgres();
   const project = await createProject({ store }, 'create table t as select 1 id');
   const location = await project.open();

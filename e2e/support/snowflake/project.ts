@@ -2,6 +2,7 @@ import { onTestFinished } from 'vitest';
 import { readConfig } from '../../../src/location/adapters.js';
 import { Host } from '../../../src/location/host.js';
 import { createProject } from '../project.js';
+import { postgresStore } from '../server.js';
 import { startStandIn } from './index.js';
 
 export const MINUTE = 60_000;
@@ -29,6 +30,7 @@ export async function snowflakeProject(sql, { target = {}, live = false, ...conf
   let held;
   return {
     ...project,
+    configure: (next) => project.configure({ store: config.store, ...next }),
     standIn,
     load,
     main,
@@ -62,4 +64,9 @@ export async function snowflakeProject(sql, { target = {}, live = false, ...conf
       return { host, graph, tick };
     },
   };
+}
+
+/** The same on a Postgres store, where a sync costs less. The two stores share the code that plans, gates and keeps the ledger. */
+export async function projectOnPostgres(sql, options = {}) {
+  return snowflakeProject(sql, { store: await postgresStore(), ...options });
 }

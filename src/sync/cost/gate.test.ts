@@ -20,9 +20,14 @@ function step({ token = 'new', weak = false, scan = 'reconciling', readAgo = 10,
   return { table: {}, facts, outcome: decide(facts), mirrored: { state: { waiting } } };
 }
 
-function gate(steps, { policy, settle = 0, warehouse = ASLEEP, request = { scheduled: true } } = {}) {
-  const target = { policy: { wake: 'when-changed', ...policy }, settings: { sync: { settle } }, now: () => NOW };
-  return gateReads(target, steps, warehouse ?? undefined, request).map(
+const targetOf = (policy, settle = 0) => ({
+  policy: { wake: 'when-changed', ...policy },
+  settings: { sync: { settle, recheck_every: 600 * MINUTE } },
+  now: () => NOW,
+});
+
+function gate(steps, { policy, settle, warehouse = ASLEEP, request = { scheduled: true } } = {}) {
+  return gateReads(targetOf(policy, settle), steps, warehouse ?? undefined, request).map(
     ({ outcome }) => outcome.reason ?? outcome.action,
   );
 }
@@ -79,6 +84,28 @@ test.each([
   ],
 ])('a change %s: %s', (_, expected, table, setting) => {
   expect(gate([step(table)], setting)).toEqual([expected]);
+});
+
+test.each([
+  ['twice in a row', 'read', { runs: 2, lasted: 30, readAgo: 30 }],
+  ['three times', 'defer', { runs: 3, lasted: 30, readAgo: 59 }],
+  ['three times, an hour after its last read', 'read', { runs: 3, lasted: 30, readAgo: 60 }],
+  ['for four hours by its last read', 'defer', { runs: 3, lasted: 240, readAgo: 239 }],
+  ['for four hours by its last read, and as long since', 'read', { runs: 3, lasted: 240, readAgo: 240 }],
+  ['for days, at recheck_every', 'read', { runs: 3, lasted: 9999, readAgo: 600 }],
+  [
+    'for days, at max_staleness',
+    'read',
+    { runs: 3, lasted: 9999, readAgo: 90, policy: { max_staleness: 90 * MINUTE } },
+  ],
+])('a table whose token call has failed %s: %s', (_, action, { runs, lasted, readAgo, policy }) => {
+  const { facts, ...rest } = step({ readAgo });
+  facts.token = new Error('No such function.');
+  rest.mirrored.state.tokenError = { runs, since: ago(readAgo + lasted) };
+  const [{ outcome }] = gateReads(targetOf(policy), [{ ...rest, facts, outcome: decide(facts) }], ASLEEP, {
+    scheduled: true,
+  });
+  expect(outcome).toMatchObject({ action, reason: 'token_error' });
 });
 
 const owing = (readAgo) => step({ token: 'old', scan: 'incremental', readAgo });

@@ -36,9 +36,11 @@ async function createRounds(store, rows) {
     scratch: () => (config.store ? readdir(env.TMPDIR) : project.leftovers()),
     sync: () => use((location) => location.sync()),
 
+    use,
+
     /** The one round that a reader now holds. The replica refuses a gap or a repeat. */
-    async mirrored() {
-      await use((location) => replica.catchUp(location, { limit: 8192 }));
+    async mirrored(location) {
+      await replica.catchUp(location, { limit: 8192 });
       const all = ['big', 'small'].flatMap((type) => [...replica.rows(type).values()]);
       const rounds = [...new Set(all.map(({ round }) => round))];
       expect([all.length, rounds.length]).toEqual([rows + 1, 1]);
@@ -52,7 +54,7 @@ describe.each(Object.keys(STORES))('kill -9 on the %s store', (store) => {
   const atReply = killAt('before', 'node:net', 'Socket.write', { match: /"rows_read"/ });
 
   test('before the commit publishes nothing, and after it or before the reply everything, once', async () => {
-    const { project, env, write, scratch, sync, mirrored } = await createRounds(store, 100);
+    const { project, env, write, scratch, sync, use, mirrored } = await createRounds(store, 100);
     const command = (kill) => project.start(['sync', '--json'], { env: { ...env, ...kill } }).exited;
     async function daemon(kill) {
       const { url, token, exited } = await project.serve([], { env: { ...env, ...kill } });
@@ -69,17 +71,20 @@ describe.each(Object.keys(STORES))('kill -9 on the %s store', (store) => {
     for (const [i, [point, run, kill, isPublished]] of points.entries()) {
       await write(i + 1);
       expect((await run(kill)).signal, point).toBe('SIGKILL');
-      expect(await mirrored(), point).toBe(isPublished ? i + 1 : i);
-      // Receipts went with the rows, so the next sync reads both tables or neither.
-      const table = isPublished ? { outcome: 'skipped' } : { outcome: 'read' };
-      expect(await sync(), point).toMatchObject({ ok: true, tables: [table, table] });
-      expect([await mirrored(), await scratch()], point).toEqual([i + 1, []]);
+      await use(async (location) => {
+        expect(await mirrored(location), point).toBe(isPublished ? i + 1 : i);
+        // Receipts went with the rows, so the next sync reads both tables or neither.
+        const table = isPublished ? { outcome: 'skipped' } : { outcome: 'read' };
+        expect(await location.sync(), point).toMatchObject({ ok: true, tables: [table, table] });
+        expect(await mirrored(location), point).toBe(i + 1);
+      });
+      expect(await scratch(), point).toEqual([]);
     }
   });
 
   soakTest('at random moments loses nothing, publishes nothing by halves and leaves no files', async () => {
     const kills = quickOrSoak(2, 100);
-    const { project, env, write, scratch, sync, mirrored } = await createRounds(store, quickOrSoak(2000, 20_000));
+    const { project, env, write, scratch, sync, use, mirrored } = await createRounds(store, quickOrSoak(2000, 20_000));
     const random = seeded(store);
     await sync();
     // The moments are shares of the time that one whole run takes here.
@@ -89,7 +94,7 @@ describe.each(Object.keys(STORES))('kill -9 on the %s store', (store) => {
     const workMs = performance.now() - begunAt;
 
     for (let round = 1; round <= kills; round++) {
-      const [stale, before] = [await scratch(), await mirrored()];
+      const [stale, before] = [await scratch(), await use(mirrored)];
       await write(round);
       const run = project.start(['sync'], { env });
       const hasBegun = async () =>
@@ -97,9 +102,9 @@ describe.each(Object.keys(STORES))('kill -9 on the %s store', (store) => {
       await expect.poll(hasBegun, { interval: 5 }).toBe(true);
       await sleep((workMs * 1.3 * (round - 1 + random.fraction())) / kills);
       await run.stop('SIGKILL');
-      expect([before, round]).toContain(await mirrored());
+      expect([before, round]).toContain(await use(mirrored));
     }
     expect((await sync()).ok).toBe(true);
-    expect([await mirrored(), await scratch()]).toEqual([kills, []]);
+    expect([await use(mirrored), await scratch()]).toEqual([kills, []]);
   });
 });

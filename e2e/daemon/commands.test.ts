@@ -5,6 +5,7 @@ import { createProject, tempDir } from '../support/project.js';
 import { Replica, brief } from '../support/replica.js';
 import { runCommand } from '../support/resident.js';
 import { FOREVER, SHOP, WITH_EDGE, blocksOf, serveHere, serveShop } from '../support/server.js';
+import { quickOrSoak } from '../support/soak.js';
 import { warmSources } from '../support/warm-sources.js';
 
 beforeEach(warmSources);
@@ -110,7 +111,7 @@ test('with no daemon, follow and poll --wait block neither a sync nor a daemon t
 
 test.for([
   ['whose output nobody reads', 4000, '1000', (follower) => follower.child.stdout.pause()],
-  ['that is far behind', 30_000, '1', () => {}],
+  ...quickOrSoak([], [['that is far behind', 100_000, '1', () => {}]]),
 ])('a follower %s does not block a sync', async ([, rows, limit, hinder]) => {
   const { project } = await syncedProject(`${SHOP}; insert into customers select i, 'x' from range(3, ${rows}) r(i)`);
   const follower = project.start(['changes', 'follow', '--json', '--start', 'beginning', '--limit', limit]);

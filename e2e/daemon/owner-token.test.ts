@@ -2,12 +2,15 @@ import { once } from 'node:events';
 import { readFile, writeFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { findDaemon } from '../../src/location/daemon-file.js';
 import { STORES } from '../support/mirror.js';
 import { createProject } from '../support/project.js';
 import { FOREVER, SHOP, daemonConfig, httpTo, serveHere, verdict } from '../support/server.js';
 import { quickOrSoak } from '../support/soak.js';
+import { warmSources } from '../support/warm-sources.js';
+
+beforeEach(warmSources);
 
 const AUTH = { noAuth: false };
 const ACTORS = { app: { token: 'of-app', allow: 'read' } };
@@ -17,20 +20,20 @@ describe.for(quickOrSoak(['embedded'], Object.keys(STORES)))('on the %s store', 
   test('`tiptoe token` prints one token with or without a daemon, and --new replaces it at once', async () => {
     const project = await createProject(daemonConfig(await STORES[kind]()), SHOP);
     const token = (await project.run('token')).stdout.trim();
-    const daemon = await project.serve([], { ...AUTH, env: { TIPTOE_LOG: 'debug' } });
+    const daemon = await serveHere(project, AUTH);
     const old = httpTo(daemon.url, token);
     expect(verdict(await old.as(undefined).poll())).toBe('401 unauthorized');
     expect(await project.json('token')).toEqual({ token });
     const cursor = await old.head();
     const waiting = old.poll({ cursor, wait: FOREVER });
-    await expect.poll(() => old.metric('waiters')).toBe(1);
+    await daemon.parked(1);
 
     const { token: next } = await project.json('token', '--new');
     expect(verdict(await old.poll())).toBe('401 unauthorized');
     await old.as(next).post('sync');
     expect(verdict(await waiting)).toBe('401 unauthorized');
-    const { stdout, stderr } = await daemon.stop();
-    for (const secret of [token, next]) expect(stdout + stderr).not.toContain(secret);
+    await daemon.stop();
+    for (const secret of [token, next]) expect(JSON.stringify(daemon.logs)).not.toContain(secret);
 
     const restarted = await serveHere(project, { ...AUTH, token: next });
     expect((await restarted.poll({ cursor })).body.blocks).toMatchObject([{ cause: { actor_id: 'owner' } }]);
@@ -84,13 +87,16 @@ test('on a terminal, serve prints a link with the token in its fragment', async 
   expect(daemon.stderr).not.toContain(token);
 });
 
-test("a program that takes over a killed daemon's port is sent no secret", async () => {
+test('off a terminal, serve prints no token, and a program that takes over its port after a kill is sent no secret', async () => {
   const project = await createProject(daemonConfig());
-  const daemon = await project.serve([], AUTH);
+  const daemon = await project.serve([], { ...AUTH, env: { TIPTOE_LOG: 'debug' } });
+  const { token } = await project.json('token');
+  expect((await httpTo(daemon.url, token).poll()).status).toBe(200);
   const location = await project.open();
   expect((await location.snapshot()).types).toEqual([]);
   const { text: ready } = await httpTo(daemon.url).get('/readyz');
-  await daemon.stop('SIGKILL');
+  const { stdout, stderr } = await daemon.stop('SIGKILL');
+  expect(stdout + stderr).not.toContain(token);
 
   const heard = [];
   const stranger = createServer(({ url, headers }, response) => (heard.push({ url, headers }), response.end(ready)));

@@ -188,7 +188,7 @@ test('a page that was read ahead is not served once the branch has a new revisio
 });
 
 test('a commit that has lost its changes but was not trimmed is an empty block, and no gap', async () => {
-  const shop = await serveShop({}, HUNDRED);
+  const shop = await serveShop();
   const readCommits = shop.store.readCommits.bind(shop.store);
   vi.spyOn(shop.store, 'readCommits').mockImplementation(async (...args) =>
     (await readCommits(...args)).map((commit) => ({ ...commit, segments: [], schemaChanges: [] })),

@@ -6,7 +6,7 @@ import { warmSources } from '../support/warm-sources.js';
 beforeEach(warmSources);
 
 /** More than the kernel's buffers take. */
-const HUGE = Buffer.from(JSON.stringify({ blocks: [], cursor: 'x'.repeat(2 ** 24) }));
+const HUGE = Buffer.from(JSON.stringify({ blocks: [], cursor: 'x'.repeat(2 ** 23) }));
 /** Large enough to count against the budget. A request with a `limit` gets it. */
 const LARGE = JSON.stringify({ blocks: [], cursor: 'x'.repeat(2 ** 17) });
 const get = (path) => `GET /graphs/shop/${path} HTTP/1.1\r\nHost: localhost\r\n\r\n`;

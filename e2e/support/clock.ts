@@ -22,7 +22,10 @@ export function skipPauses() {
   return asked;
 }
 
-/** Eight seconds pass for the job locks of a Postgres store, so a dead daemon's lock has run out. */
+/** Eight seconds pass for the job locks and leases of a Postgres store, so a dead daemon's job is free at the next check for stalls. */
 export function ageLocks(database) {
-  return database.exec('update tiptoe_queue.job set locked_until_ms = locked_until_ms - 8000');
+  return database.exec(`
+    update tiptoe_queue.job set locked_until_ms = locked_until_ms - 8000, stalled_marked = state = 'active';
+    update tiptoe.leases set expires_at = expires_at - interval '8 seconds';
+    delete from tiptoe_queue.meta where field = 'stalled-check'`);
 }

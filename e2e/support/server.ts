@@ -1,5 +1,7 @@
 import { once } from 'node:events';
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { connect } from 'node:net';
+import { join } from 'node:path';
 import { expect, onTestFinished, vi } from 'vitest';
 import { Client } from '../../src/client/index.js';
 import { serve } from '../../src/http/server.js';
@@ -7,6 +9,7 @@ import { readConfig } from '../../src/location/adapters.js';
 import { createDatabase } from './postgres.js';
 import { createProject } from './project.js';
 import { brief } from './replica.js';
+import { quickOrSoak } from './soak.js';
 
 export const SHOP = `
   create table customers(id int primary key, name text);
@@ -145,10 +148,36 @@ export async function serveUnsynced(config = {}, sql = SHOP, options = {}) {
   return serveHere(await createProject(daemonConfig(config), sql), options);
 }
 
-/** A daemon whose source has been synced once. */
+/** The embedded store after a first sync of SHOP, by the config's `tables`. */
+const syncedStores = new Map();
+
+/** Gives a project of SHOP the store that its first sync leaves, and returns that sync's commit. */
+async function fillStore(project, tables) {
+  const [key, dir] = [JSON.stringify(tables), join(project.dir, '.tiptoe')];
+  const file = join(dir, 'store.duckdb');
+  if (syncedStores.has(key)) {
+    await mkdir(dir);
+    await writeFile(file, syncedStores.get(key).bytes);
+  } else {
+    const location = await project.open();
+    const { commit } = await location.sync();
+    await location.close();
+    syncedStores.set(key, { commit, bytes: await readFile(file) });
+  }
+  return syncedStores.get(key).commit;
+}
+
+/**
+ * A daemon whose source has been synced once, to the commit `first`. Where only `server` and `tables` are set, the shops of a
+ * process start from copies of one store, and so have one signing key. The soak syncs each.
+ */
 export async function serveShop(config = {}, sql = SHOP, options = {}) {
-  const daemon = await serveUnsynced(config, sql, options);
-  return Object.assign(daemon, { first: (await daemon.graph.sync()).commit });
+  const project = await createProject(daemonConfig(config), sql);
+  const isUsual =
+    sql === SHOP && !options.now && Object.keys(config).every((key) => ['server', 'tables'].includes(key));
+  const copied = quickOrSoak(isUsual, false) ? await fillStore(project, config.tables) : undefined;
+  const daemon = await serveHere(project, options);
+  return Object.assign(daemon, { first: copied ?? (await daemon.graph.sync()).commit });
 }
 
 /** The URL of an empty Postgres store, dropped when the test ends. */

@@ -9,15 +9,21 @@ test("dates and times are as written, whatever the process's zone and locale", a
   const project = await createProject(
     {},
     `create table t (id int primary key, d date, ts timestamp, z timestamptz, at_time time);
-     insert into t values (1, '2025-03-09', '2025-03-09 02:15:00.00025', '2025-03-09 04:15:00+02', '02:30:00.50')`,
+     insert into t values (1, '2025-03-09', '2025-03-09 02:15:00.00025', '2025-03-09 04:15:00+02', '02:30:00.50');
+     create view w as select day(z) as day, year(z) as year from t`,
   );
   // The timestamp is one that New York's clocks skipped, and a Thai locale has another calendar.
   const env = { TZ: 'America/New_York', LC_ALL: 'th_TH.UTF-8' };
   expect((await project.start(['sync'], { env }).exited).code).toBe(0);
   const location = await project.open();
-  expect(await location.sync({ force: true })).toMatchObject({ commit: null, tables: [{ rows_read: 1 }] });
+  expect(await location.sync({ force: true })).toMatchObject({
+    commit: null,
+    tables: [{ rows_read: 1 }, { rows_read: 1 }],
+  });
   const { blocks } = await location.poll({ start: 'beginning' });
-  expect(blocks[0].changes[0].after.properties).toEqual({
+  const [row, ofView] = blocks[0].changes.map(({ after }) => after.properties);
+  expect(ofView).toEqual({ day: '9', year: '2025' });
+  expect(row).toEqual({
     id: 1,
     d: '2025-03-09',
     ts: '2025-03-09T02:15:00.00025',

@@ -74,8 +74,7 @@ export function GraphView() {
           <Picture graph={drawn} chosen={chosen?.name} zoom={zoom} />
           {part.nodes.length < graph.nodes.length && (isNear || chosen !== undefined || isLarge) && (
             <figcaption class="muted small">
-              {isNear &&
-                `${chosen ? 'This table and its neighbours' : 'The most linked tables'}: ${number(part.nodes.length)} of ${number(graph.nodes.length)}. `}
+              {isNear && `${chosen ? 'This table and its neighbours' : 'The most linked tables'}: ${number(part.nodes.length)} of ${number(graph.nodes.length)}. `}
               <a href={linkTo({ ...address, near: isNear ? '0' : '1' })}>
                 {isNear ? 'Draw the whole graph' : `Draw only ${chosen ? 'its neighbours' : 'the most linked'}`}
               </a>

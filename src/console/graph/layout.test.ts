@@ -29,10 +29,7 @@ test('every edge is drawn from box to box, through cycles, loops and twins, and 
 test("a large graph's core has its hubs, joined by their edges, and goes on to another part when one is used up", () => {
   const star = (hub, count) => Array.from({ length: count }, (_, n) => edge(`${hub}${n}`, hub));
   const edges = [...star('small', 2), ...star('a', 200), ...star('b', 100), edge('a7', 'b'), ...star('apart', 50)];
-  const nodes = [...new Set(['alone', ...edges.flatMap(({ from, to }) => [from, to])])].map((name) => ({
-    name,
-    count: 1,
-  }));
+  const nodes = [...new Set(['alone', ...edges.flatMap(({ from, to }) => [from, to])])].map((name) => ({ name, count: 1 }));
   const names = (count) => core({ nodes, edges }, count).nodes.map(({ name }) => name);
   expect(core({ nodes, edges }, 3).edges).toEqual([edge('a7', 'a'), edge('a7', 'b')]);
   expect(names(303).filter((name) => !/^[ab]\d*$/.test(name))).toEqual(['apart']);

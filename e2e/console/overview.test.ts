@@ -14,8 +14,8 @@ beforeEach(warmSources);
 
 const problems = (page) => page.getByRole('list', { name: 'Problems' });
 
-test('the built command serves the page, a stray query is dropped, and Sync now fills it by keyboard', async () => {
-  const { url } = await (await createProject(ON_REQUEST, SHOP)).serve();
+test('the page has a strict policy, a stray query is dropped, and Sync now fills it by keyboard', async () => {
+  const { url } = await serveHere(await createProject(ON_REQUEST, SHOP));
   const policy = (await fetch(url)).headers.get('content-security-policy');
   expect(policy).toMatch(/^default-src 'none'.*frame-ancestors 'none'/);
   expect(policy).not.toContain('unsafe');

@@ -147,9 +147,7 @@ test('on a phone in the dark, a large graph and a large commit are whole, and na
   );
   const hub = `CREATE TABLE "${table}" (id INT PRIMARY KEY, "${column}" TEXT); INSERT INTO "${table}" VALUES (1, '${value}')`;
   const shop = await serveShop({}, [hub, ...spokes].join(';'));
-  const page = await visit(`${shop.url}/#view=graph&near=0`);
-  await page.setViewportSize(PHONE);
-  await page.emulateMedia({ colorScheme: 'dark' });
+  const page = await visit(`${shop.url}/#view=graph&near=0`, { viewport: PHONE, colorScheme: 'dark' });
   await expectCount(page.locator('.edge'), count);
   await page.getByRole('searchbox').fill(`main.${name(17)}`);
   await page.keyboard.press('Enter');
@@ -208,7 +206,7 @@ test('300 tables open on the most linked ones, which can be read, and Back retur
   // A sync of so many is left to the soak of the test above.
   await page.route(/snapshot/, (route) => route.fulfill({ json: { ...snapshot, types }, headers: { 'tiptoe-http-api': '1' } }));
   await page.reload();
-  await expectText(page.locator('figcaption'), 'The most linked tables: 10 of 300.');
+  await expectText(page.locator('figcaption'), 'the most linked tables: 10 of 300.');
   expect([await page.locator('.type-box').count(), await page.locator('.edge').count()]).toEqual([10, 10]);
   expect((await page.locator('.type-box bdi').first().boundingBox()).height).toBeGreaterThan(12);
 
@@ -218,7 +216,7 @@ test('300 tables open on the most linked ones, which can be read, and Back retur
   await link.scrollIntoViewIfNeeded();
   const top = await page.evaluate('scrollY');
   await link.click();
-  await expectText(page.locator('figcaption'), 'This table and its neighbours: 2 of 300.');
+  await expectText(page.locator('figcaption'), 'the table and its neighbours: 2 of 300.');
   await page.goBack();
   await expect.poll(() => page.evaluate('scrollY')).toBe(top);
   expect([await focused(page), await isInSight(link)]).toEqual(['t120 1', true]);

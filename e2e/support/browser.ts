@@ -9,19 +9,14 @@ const LAUNCH_TIMEOUT_MS = 600_000;
  * Content-Security-Policy, opens an alert or asks for anything outside `url`. The tab's `asked` lists what it did ask for.
  */
 export function useBrowser() {
-  let browser, window;
+  let browser;
   beforeAll(async () => {
     browser = await launchChromium();
-    // A tab costs less than a window, and a window lasts as long as its first tab.
-    window = await browser.newContext();
-    await window.newPage();
   }, LAUNCH_TIMEOUT_MS);
   afterAll(() => browser?.close());
 
   return async function visit(url, { fakeClock = false, ...options } = {}) {
-    // A clock and other options belong to a whole window.
-    const isPlain = !fakeClock && Object.keys(options).length === 0;
-    const page = await (isPlain ? window.newPage() : browser.newPage(options));
+    const page = await browser.newPage(options);
     page.setDefaultTimeout(60_000);
     const asked = [];
     const faults = [];

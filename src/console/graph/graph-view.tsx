@@ -8,7 +8,7 @@ import { Name } from '../shell/name.js';
 import { Empty } from '../shell/placeholders.js';
 import { line, number, plural } from '../words.js';
 import { type Type, around, core, graphOf } from './graph.js';
-import { Picture } from './picture.js';
+import { Picture, type PictureProps } from './picture.js';
 import { TypeDetails } from './type-details.js';
 
 const ZOOMS = [1, 0.75, 0.5, 0.25, 0.1];
@@ -23,10 +23,6 @@ export function GraphView() {
   const [text, setText] = useState('');
   const [zoom, setZoom] = useState<number>();
   const chosen = graph.nodes.find(({ name }) => name === address.type);
-  const isLarge = graph.edges.length > MOST_EDGES_IN_SIGHT;
-  const isNear = address.near === undefined ? isLarge : address.near === '1';
-  const part = chosen ? around(graph, chosen.name) : core(graph, TABLES_IN_CORE);
-  const drawn = isNear ? part : graph;
   const found = search(graph.nodes, text, ({ name }) => name);
   const choose = (event: Event) => {
     event.preventDefault();
@@ -70,19 +66,32 @@ export function GraphView() {
             <Matches tables={found} onChoose={() => setText('')} />
           )}
         </div>
-        <figure>
-          <Picture graph={drawn} chosen={chosen?.name} zoom={zoom} />
-          {part.nodes.length < graph.nodes.length && (isNear || chosen !== undefined || isLarge) && (
-            <figcaption class="muted small">
-              {isNear && `${chosen ? 'This table and its neighbours' : 'The most linked tables'}: ${number(part.nodes.length)} of ${number(graph.nodes.length)}. `}
-              <a href={linkTo({ ...address, near: isNear ? '0' : '1' })}>
-                {isNear ? 'Draw the whole graph' : `Draw only ${chosen ? 'its neighbours' : 'the most linked'}`}
-              </a>
-            </figcaption>
-          )}
-        </figure>
+        <Figure graph={graph} chosen={chosen?.name} zoom={zoom} />
       </div>
     </Card>
+  );
+}
+
+/** The picture of the graph or of a part of it, and the way to the other. */
+function Figure({ graph, chosen, zoom }: PictureProps) {
+  const { address, linkTo } = useHere();
+  const isLarge = graph.edges.length > MOST_EDGES_IN_SIGHT;
+  const isNear = address.near === undefined ? isLarge : address.near === '1';
+  const part = chosen === undefined ? core(graph, TABLES_IN_CORE) : around(graph, chosen);
+  const what = chosen === undefined ? 'the most linked tables' : 'the table and its neighbours';
+  const hasChoice = part.nodes.length < graph.nodes.length && (isNear || isLarge || chosen !== undefined);
+  return (
+    <figure>
+      <Picture graph={isNear ? part : graph} chosen={chosen} zoom={zoom} />
+      {hasChoice && (
+        <figcaption class="muted small">
+          {isNear && `Showing ${what}: ${number(part.nodes.length)} of ${number(graph.nodes.length)}. `}
+          <a href={linkTo({ ...address, near: isNear ? '0' : '1' })}>
+            {isNear ? 'Draw the whole graph' : `Draw only ${what}`}
+          </a>
+        </figcaption>
+      )}
+    </figure>
   );
 }
 

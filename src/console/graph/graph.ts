@@ -35,20 +35,27 @@ export function around(graph: Graph, centre: string): Graph {
   );
 }
 
-/** The tables with the most edges. Each is linked to an earlier one, as long as any is left that is. */
+/** The tables' names, by falling number of edges. */
+export function mostLinked({ nodes, edges }: Graph): string[] {
+  const ends = groupBy(edges.flatMap(({ from, to }) => [from, to]), (name) => name);
+  const countOf = (name: string) => ends.get(name)?.length ?? 0;
+  return nodes.map(({ name }) => name).sort((a, b) => countOf(b) - countOf(a));
+}
+
+/** About `count` tables: those with the most edges, and for each that would float a neighbour, if possible one that joins it up. */
 export function core(graph: Graph, count: number): Graph {
-  const ends = graph.edges.flatMap(({ from, to }) => [[from, to] as const, [to, from] as const]);
-  const others = groupBy(ends, ([name]) => name);
-  const othersOf = ({ name }: Type) => others.get(name)?.map(([, other]) => other) ?? [];
-  const left = graph.nodes.toSorted((a, b) => othersOf(b).length - othersOf(a).length || b.count - a.count);
-  const taken: Type[] = [];
-  while (taken.length < count && left.length > 0) {
-    const near = new Set(taken.flatMap(othersOf));
-    const next = left.findIndex(({ name }) => near.has(name));
-    taken.push(...left.splice(Math.max(0, next), 1));
+  const ranked = mostLinked(graph);
+  const othersOf = (name: string) => edgesAt(graph, name).map(({ from, to }) => (from === name ? to : from));
+  const taken = new Set<string>();
+  const isJoined = (name: string) => othersOf(name).some((other) => taken.has(other));
+  for (const name of ranked) {
+    if (taken.size >= count) break;
+    const others = new Set(isJoined(name) ? [] : othersOf(name));
+    const near = ranked.filter((other) => others.has(other));
+    taken.add(near.find(isJoined) ?? near[0] ?? name).add(name);
   }
   return among(
-    graph.nodes.filter((type) => taken.includes(type)),
+    graph.nodes.filter(({ name }) => taken.has(name)),
     graph.edges,
   );
 }

@@ -26,12 +26,10 @@ test('every edge is drawn from box to box, through cycles, loops and twins, and 
   expect(boxes.filter((a) => boxes.some((b) => a !== b && overlap(a, b)))).toEqual([]);
 });
 
-test("a large graph's core has its hubs, joined by their edges, and goes on to another part when one is used up", () => {
+test("a large graph's core has its hubs, each with a line, and joined where one table joins them", () => {
   const star = (hub, count) => Array.from({ length: count }, (_, n) => edge(`${hub}${n}`, hub));
   const edges = [...star('small', 2), ...star('a', 200), ...star('b', 100), edge('a7', 'b'), ...star('apart', 50)];
-  const nodes = [...new Set(['alone', ...edges.flatMap(({ from, to }) => [from, to])])].map((name) => ({ name, count: 1 }));
-  const names = (count) => core({ nodes, edges }, count).nodes.map(({ name }) => name);
-  expect(core({ nodes, edges }, 3).edges).toEqual([edge('a7', 'a'), edge('a7', 'b')]);
-  expect(names(303).filter((name) => !/^[ab]\d*$/.test(name))).toEqual(['apart']);
-  expect(names(1000)).toHaveLength(nodes.length);
+  const nodes = [...new Set(['alone', ...edges.flatMap(({ from, to }) => [from, to])])].map((name) => ({ name }));
+  expect(core({ nodes, edges }, 5).edges.map(({ name }) => name)).toEqual(['a7_a', 'a7_b', 'apart0_apart']);
+  expect(core({ nodes, edges }, 1000)).toEqual({ nodes, edges });
 });

@@ -1,7 +1,7 @@
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { useHere } from '../data/here.js';
 import { plural } from '../words.js';
-import type { Edge, Graph, Type } from './graph.js';
+import { type Edge, type Graph, type Type, mostLinked } from './graph.js';
 import { type Box, HEAD_PX, ROW_PX, layOut } from './layout.js';
 
 const LEAST_READABLE_ZOOM = 0.7;
@@ -21,14 +21,14 @@ function measurer(): (type: Type, rows: Edge[]) => number {
   };
 }
 
-interface Props {
+export interface PictureProps {
   graph: Graph;
   chosen: string | undefined;
   /** Default: what fits the frame's width, as long as it can be read. */
   zoom: number | undefined;
 }
 
-export function Picture({ graph, chosen, zoom: askedZoom }: Props) {
+export function Picture({ graph, chosen, zoom: askedZoom }: PictureProps) {
   // Each commit brings new counts, and the layout of a large graph is too slow to repeat for those.
   const shape = JSON.stringify([
     graph.nodes.map(({ name }) => name),
@@ -41,7 +41,7 @@ export function Picture({ graph, chosen, zoom: askedZoom }: Props) {
   const [frameWidth, setFrameWidth] = useState(Infinity);
   useLayoutEffect(() => setFrameWidth(frame.current?.clientWidth ?? Infinity));
   const zoom = askedZoom ?? Math.max(LEAST_READABLE_ZOOM, Math.min(1, frameWidth / width));
-  useEffect(() => centre(frame.current), [chosen, shape, zoom]);
+  useEffect(() => centre(frame.current, chosen ?? mostLinked(graph)[0]), [chosen, shape, zoom]);
   const boxOf = (type: Type, box?: Box) => (
     <TypeBox
       key={type.name}
@@ -89,9 +89,9 @@ export function Picture({ graph, chosen, zoom: askedZoom }: Props) {
   );
 }
 
-/** Brings the chosen box, or else one that others point at, to the middle of the frame. The page itself stays where it is. */
-function centre(frame: HTMLElement | null): void {
-  const box = frame?.querySelector('[aria-current]') ?? frame?.querySelector('.drawing > :last-child');
+/** Brings a table's box to the middle of the frame. The page itself stays where it is. */
+function centre(frame: HTMLElement | null, name: string | undefined): void {
+  const box = frame?.querySelector(`[data-table="${CSS.escape(name ?? '')}"]`);
   if (!frame || !box) return;
   const [outer, inner] = [frame.getBoundingClientRect(), box.getBoundingClientRect()];
   const isInSight =
@@ -121,6 +121,7 @@ function TypeBox({
       href={linkTo({ ...address, type: name })}
       style={box && { left: px(box.x - box.width / 2), top: px(box.y - box.height / 2), width: px(box.width) }}
       aria-label={`${name}, ${plural(count, 'row')}${targets}`}
+      data-table={name}
       aria-current={isChosen || undefined}
     >
       <span style={{ height: px(HEAD_PX) }}>

@@ -35,7 +35,7 @@ function shorterTail(charges: Charge[], wakes: Charge[]): Saving[] {
     });
     const name = id.slice(id.lastIndexOf('/') + 1);
     const spelled = /^[A-Z_][A-Z\d_$]*$/.test(name) ? name : `"${name.replaceAll('"', '""')}"`;
-    const message = `Each wake pays for ${tail} s of idle time. Run ALTER WAREHOUSE ${spelled} SET AUTO_SUSPEND = ${SHORTEST_TAIL_SECONDS};`;
+    const message = `Each wake pays for ${tail} s of idle time. Run \`ALTER WAREHOUSE ${spelled} SET AUTO_SUSPEND = ${SHORTEST_TAIL_SECONDS};\``;
     return { setting: 'AUTO_SUSPEND', saves, message };
   });
 }

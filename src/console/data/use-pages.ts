@@ -1,4 +1,4 @@
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
 import type { CallOptions } from '../../model/operations.js';
 import { asError, hasCode } from '../../util/errors.js';
 import { recall, remember } from './entry.js';
@@ -61,7 +61,7 @@ export function usePages<Query extends object, Page extends object>(
   const isLoading = state.key !== key || state.round !== round;
   const pages = state.epoch === epoch ? state.pages : [];
   // Back loads as many pages as the reader had.
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (!isLoading && pages.length > 1) remember(name, pages.length);
   }, [isLoading, location.hash]);
   return {

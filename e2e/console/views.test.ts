@@ -147,7 +147,9 @@ test('on a phone in the dark, a large graph and a large commit are whole, and na
   );
   const hub = `CREATE TABLE "${table}" (id INT PRIMARY KEY, "${column}" TEXT); INSERT INTO "${table}" VALUES (1, '${value}')`;
   const shop = await serveShop({}, [hub, ...spokes].join(';'));
-  const page = await visit(`${shop.url}/#view=graph&near=0`, { viewport: PHONE, colorScheme: 'dark' });
+  const page = await visit(`${shop.url}/#view=graph&near=0`);
+  await page.setViewportSize(PHONE);
+  await page.emulateMedia({ colorScheme: 'dark' });
   await expectCount(page.locator('.edge'), count);
   await page.getByRole('searchbox').fill(`main.${name(17)}`);
   await page.keyboard.press('Enter');

@@ -12,6 +12,8 @@ const QUIET = [
   '--disable-gpu',
   '--no-first-run',
 ];
+/** Fewer processes, and no emulated graphics card. */
+const LEAN = ['--in-process-gpu', '--enable-features=NetworkServiceInProcess2', '--disable-software-rasterizer'];
 
 /** Chromium without its windows and services. It draws pages alike, in half of the processor time. */
 const SHELL = 'chromium-headless-shell';
@@ -25,5 +27,5 @@ export function launchChromium() {
   const executablePath = process.env.TIPTOE_TEST_CHROMIUM || onPath(SHELL, 'chromium', 'chromium-browser') || (installDebianPackage(SHELL) && onPath(SHELL));
   if (!executablePath)
     throw new Error(`Install Chromium (apt-get install ${SHELL}), or name it in TIPTOE_TEST_CHROMIUM.`);
-  return chromium.launch({ executablePath, args: QUIET });
+  return chromium.launch({ executablePath, args: [...QUIET, ...LEAN] });
 }

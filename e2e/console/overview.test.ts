@@ -15,7 +15,7 @@ beforeEach(warmSources);
 const problems = (page) => page.getByRole('list', { name: 'Problems' });
 
 test('the page has a strict policy, a stray query is dropped, and Sync now fills it by keyboard', async () => {
-  const { url } = await serveHere(await createProject(ON_REQUEST, SHOP));
+  const { url, commit } = await serveHere(await createProject(ON_REQUEST, SHOP));
   const policy = (await fetch(url)).headers.get('content-security-policy');
   expect(policy).toMatch(/^default-src 'none'.*frame-ancestors 'none'/);
   expect(policy).not.toContain('unsafe');
@@ -28,6 +28,9 @@ test('the page has a strict policy, a stray query is dropped, and Sync now fills
   await page.keyboard.press('Enter');
   await expectText(page.card('Summary'), '2 rows changed · 2 tables read');
   await expectText(page.card('Latest commits'), '2 rows, 1 link');
+  await expectText(headline(page), 'All is well');
+  await commit('ALTER TABLE orders ADD note TEXT');
+  await expectCount(page.getByText('2 tables read'), 0);
 });
 
 test('problems come first with their cure, destinations show their lag, and a bad result goes with its cause', async () => {

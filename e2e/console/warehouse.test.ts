@@ -96,7 +96,9 @@ const visit = useBrowser();
 
     standIn.advance(DAY);
     await page.button('Sync now').click();
-    await expectText(page.card('Summary'), '1 table unchanged · SYNC_WH stayed asleep');
+    // The result outlasts the status that follows it, though the daemon's clock has jumped.
+  await expectText(page.card('Summary'), 'in 1 sync over 24 hours');
+  await expectText(page.card('Summary'), '1 table unchanged · SYNC_WH stayed asleep');
     await project.load("update orders set status = 'lost'");
     await page.button('Sync now').click();
     await dialog.waitFor();

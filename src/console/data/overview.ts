@@ -18,12 +18,15 @@ export interface Overview extends Omit<PageSession, 'branches'> {
   nowMs: number;
   /** How far that is ahead of the browser's. */
   clockAheadMs: number;
+  /** When its load began, by `performance.now`. */
+  askedAt: number;
   places: Place[];
   /** Why a listed location is not served. */
   error?: string | undefined;
 }
 
 export async function loadOverview(server: ServerAddress): Promise<Overview> {
+  const askedAt = performance.now();
   const { branches, ...session } = await new Transport(server).json<PageSession>('GET', ['page', 'session']);
   const status = may(session, 'status') ? await new Client(server).status() : undefined;
   const places = new Map<string, Place>();
@@ -35,7 +38,7 @@ export async function loadOverview(server: ServerAddress): Promise<Overview> {
   if (!status) for (const graph of session.graphs) add({ graph, branch: MAIN_BRANCH });
   for (const branch of branches) add({ ...branch, isReadable: true });
   const nowMs = status ? Date.parse(status.now) : Date.now();
-  return { ...session, nowMs, clockAheadMs: nowMs - Date.now(), places: [...places.values()], error: status?.error };
+  return { ...session, askedAt, nowMs, clockAheadMs: nowMs - Date.now(), places: [...places.values()], error: status?.error };
 }
 
 /** Whether a sync has committed and not yet ended. Only its end records its check, its wake and the cure of a problem. */

@@ -1,4 +1,4 @@
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect, useRef, useState } from 'preact/hooks';
 import type { SyncReport } from '../../model/report.js';
 import { asError } from '../../util/errors.js';
 import { useHere } from '../data/here.js';
@@ -17,8 +17,10 @@ export function useSync() {
   const { client, place, overview, refresh, isCutOff, head } = useHere();
   const { branch: target, status } = place;
   const [state, setState] = useState(IDLE);
+  const ended = useRef<{ at: number; check?: string | null | undefined }>({ at: Infinity });
   const dryRun = () => client.sync({ target, now: true, dry_run: true });
   const end = (result: SyncReport | Error) => {
+    ended.current = { at: performance.now() };
     setState({ step: 'ended', result, endedAtMs: Date.now() + overview.clockAheadMs });
     refresh.now();
   };
@@ -53,7 +55,10 @@ export function useSync() {
   useEffect(() => {
     if (isWell) setState((last) => (last.step === 'ended' && isBad(last.result) ? IDLE : last));
   }, [isWell]);
-  const isOvertaken = state.step === 'ended' && Date.parse(status?.last_check_at ?? '') > state.endedAtMs;
+  // The first status since the end has this sync's own check. The browser's clock is too rough to tell it by.
+  const check = status?.last_check_at;
+  if (ended.current.check === undefined && overview.askedAt >= ended.current.at) ended.current.check = check;
+  const isOvertaken = state.step === 'ended' && ended.current.check !== undefined && ended.current.check !== check;
 
   return { state: isOvertaken ? IDLE : state, start, sync, close: () => setState(IDLE) };
 }

@@ -206,7 +206,9 @@ test('300 tables open on the most linked ones, which can be read, and Back retur
   ]).flat();
   const page = await visit(`${shop.url}/#view=graph`);
   // A sync of so many is left to the soak of the test above.
-  await page.route(/snapshot/, (route) => route.fulfill({ json: { ...snapshot, types }, headers: { 'tiptoe-http-api': '1' } }));
+  await page.route(/snapshot/, (route) =>
+    route.fulfill({ json: { ...snapshot, types }, headers: { 'tiptoe-http-api': '1' } }),
+  );
   await page.reload();
   await expectText(page.locator('figcaption'), 'the most linked tables: 10 of 300.');
   expect([await page.locator('.type-box').count(), await page.locator('.edge').count()]).toEqual([10, 10]);

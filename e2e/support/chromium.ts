@@ -24,7 +24,10 @@ function onPath(...names) {
 }
 
 export function launchChromium() {
-  const executablePath = process.env.TIPTOE_TEST_CHROMIUM || onPath(SHELL, 'chromium', 'chromium-browser') || (installDebianPackage(SHELL) && onPath(SHELL));
+  const executablePath =
+    process.env.TIPTOE_TEST_CHROMIUM ||
+    onPath(SHELL, 'chromium', 'chromium-browser') ||
+    (installDebianPackage(SHELL) && onPath(SHELL));
   if (!executablePath)
     throw new Error(`Install Chromium (apt-get install ${SHELL}), or name it in TIPTOE_TEST_CHROMIUM.`);
   return chromium.launch({ executablePath, args: [...QUIET, ...LEAN] });

@@ -43,7 +43,10 @@ export function inOrder<Value>(fields: Iterable<[string, Value]>, columns: Colum
 }
 
 /** The columns of a change. For an update, only those that differ. */
-export function fieldsOf({ before, after }: Images, columns: Column[]): { name: string; before: unknown; after: unknown }[] {
+export function fieldsOf(
+  { before, after }: Images,
+  columns: Column[],
+): { name: string; before: unknown; after: unknown }[] {
   const valuesOf = (image: Images['before']) => new Map(Object.entries({ ...image?.endpoints, ...image?.properties }));
   const [old, next] = [valuesOf(before), valuesOf(after)];
   return inOrder(new Map([...next, ...old]), columns)

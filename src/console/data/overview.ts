@@ -38,7 +38,14 @@ export async function loadOverview(server: ServerAddress): Promise<Overview> {
   if (!status) for (const graph of session.graphs) add({ graph, branch: MAIN_BRANCH });
   for (const branch of branches) add({ ...branch, isReadable: true });
   const nowMs = status ? Date.parse(status.now) : Date.now();
-  return { ...session, askedAt, nowMs, clockAheadMs: nowMs - Date.now(), places: [...places.values()], error: status?.error };
+  return {
+    ...session,
+    askedAt,
+    nowMs,
+    clockAheadMs: nowMs - Date.now(),
+    places: [...places.values()],
+    error: status?.error,
+  };
 }
 
 /** Whether a sync has committed and not yet ended. Only its end records its check, its wake and the cure of a problem. */

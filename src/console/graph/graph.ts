@@ -37,7 +37,10 @@ export function around(graph: Graph, centre: string): Graph {
 
 /** The tables' names, by falling number of edges. */
 export function mostLinked({ nodes, edges }: Graph): string[] {
-  const ends = groupBy(edges.flatMap(({ from, to }) => [from, to]), (name) => name);
+  const ends = groupBy(
+    edges.flatMap(({ from, to }) => [from, to]),
+    (name) => name,
+  );
   const countOf = (name: string) => ends.get(name)?.length ?? 0;
   return nodes.map(({ name }) => name).sort((a, b) => countOf(b) - countOf(a));
 }

@@ -68,7 +68,9 @@ function Group({ links }: { links: RowEdgesPage['edges'] }) {
         {links.map(({ type, id, properties }) => (
           <li key={id}>
             <RowLink type={type} id={id} at={address.at} />
-            <bdi class="muted small">{properties ? glimpseOf(inOrder(Object.entries(properties), columns), known) : 'There is no such row'}</bdi>
+            <bdi class="muted small">
+              {properties ? glimpseOf(inOrder(Object.entries(properties), columns), known) : 'There is no such row'}
+            </bdi>
           </li>
         ))}
       </ul>

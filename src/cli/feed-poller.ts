@@ -1,11 +1,11 @@
 import type { Pollable } from '../client/follow.js';
 import { checkWait } from '../feed/query.js';
+import { type StoreWatch, watchStore } from '../location/store-watch.js';
 import type { ChangesPage, PollQuery } from '../model/feed.js';
 import { pause } from '../util/backoff.js';
 import { type Connection, connect } from './connect.js';
 import type { Flags } from './flags.js';
 
-export const PROBE_EVERY_MS = 500;
 /** How long the store is kept between two pages: a reader whose output is blocked must not block a sync. */
 const IDLE_HOLD_MS = 250;
 /** How long it is kept during a catch-up. The gap that follows is longer than the time between two tries at the lock. */
@@ -28,26 +28,28 @@ export class FeedPoller implements Pollable {
   async poll(query: PollQuery): Promise<ChangesPage> {
     let deadline: number | undefined;
     for (let asked = query; ; ) {
-      const { page, mustWaitHere } = await this.pollOnce(asked);
+      const { page, watch } = await this.pollOnce(asked);
       deadline ??= performance.now() + (query.wait ?? 0) * 1000;
       const leftMs = deadline - performance.now();
-      if (!mustWaitHere || page.blocks.length > 0 || leftMs <= 0) return page;
-      await pause(Math.min(PROBE_EVERY_MS, leftMs), this.signal);
-      this.signal.throwIfAborted();
+      if (!watch || leftMs <= 0) return page;
+      if (page.caught_up) await watch(leftMs, this.signal);
       const wait = Math.max(0, Math.floor(deadline - performance.now())) / 1000;
       asked = { ...query, start: undefined, cursor: page.cursor, wait };
     }
   }
 
-  private async pollOnce(query: PollQuery): Promise<{ page: ChangesPage; mustWaitHere: boolean }> {
+  /** Gives `watch` if the waiting is left to this process. */
+  private async pollOnce(query: PollQuery): Promise<{ page: ChangesPage; watch: StoreWatch | undefined }> {
     clearTimeout(this.idleTimer);
     const { operations, holdsStore } = await this.connect();
     try {
       if (holdsStore) checkWait(query, (operations.maxWaitSeconds ?? Infinity) * 1000);
       const page = await operations.poll(holdsStore ? { ...query, wait: undefined } : query, { signal: this.signal });
+      const watch =
+        holdsStore && query.wait && page.blocks.length === 0 ? await watchStore(this.flags.project) : undefined;
       if (holdsStore && page.next_page_token) this.idleTimer = setTimeout(() => void this.disconnect(), IDLE_HOLD_MS);
       else if (holdsStore) await this.disconnect();
-      return { page, mustWaitHere: holdsStore };
+      return { page, watch };
     } catch (error) {
       // The daemon may have stopped, and the store be free.
       await this.disconnect();

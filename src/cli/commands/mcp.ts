@@ -7,13 +7,13 @@ import { readConfig } from '../../location/adapters.js';
 import { fetchFromDaemon } from '../../location/daemon-file.js';
 import { Host } from '../../location/host.js';
 import { reachStore } from '../../location/reach.js';
+import { watchStore } from '../../location/store-watch.js';
 import { storePlace } from '../../location/stores.js';
 import type { CommitsPage, CommitsQuery } from '../../model/feed.js';
 import { type Input, OPERATIONS, type OperationName, callWithInput } from '../../model/operation-table.js';
 import type { QueryAnswer, QueryRequest } from '../../model/query.js';
-import { pause } from '../../util/backoff.js';
 import { type Connection, connect, interruption } from '../connect.js';
-import { FeedPoller, PROBE_EVERY_MS } from '../feed-poller.js';
+import { FeedPoller } from '../feed-poller.js';
 import type { Flags } from '../flags.js';
 import { LocalQueries } from '../local-queries.js';
 import { suggestLocally } from '../local-suggestions.js';
@@ -80,13 +80,14 @@ async function withConnection<Result>(
 async function listCommits(flags: Flags, query: CommitsQuery, signal: AbortSignal): Promise<CommitsPage> {
   const deadline = performance.now() + (query.wait ?? 0) * 1000;
   for (let asked = query; ; ) {
-    const { page, mustWait } = await withConnection(flags, signal, async ({ operations, holdsStore }) => {
+    const { page, watch } = await withConnection(flags, signal, async ({ operations, holdsStore }) => {
       const mustWait = holdsStore && checkWait(asked, (operations.maxWaitSeconds ?? Infinity) * 1000) > 0;
-      return { page: await operations.commits(mustWait ? { ...asked, wait: undefined } : asked, { signal }), mustWait };
+      const page = await operations.commits(mustWait ? { ...asked, wait: undefined } : asked, { signal });
+      const isEmpty = page.commits.length === 0 && !page.next_page_token;
+      return { page, watch: mustWait && isEmpty ? await watchStore(flags.project) : undefined };
     });
-    if (!mustWait || page.commits.length > 0 || page.next_page_token) return page;
-    await pause(Math.min(PROBE_EVERY_MS, Math.max(0, deadline - performance.now())), signal);
-    signal.throwIfAborted();
+    if (!watch) return page;
+    await watch(deadline - performance.now(), signal);
     const wait = Math.max(0, Math.floor(deadline - performance.now())) / 1000;
     asked = { ...query, after: page.last_commit_id ?? undefined, wait };
   }

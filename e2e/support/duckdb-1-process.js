@@ -1,14 +1,19 @@
-// Runs the SQL that duckdb-1.ts sends, each time in a new database.
+// Runs the SQL that duckdb-1.ts sends, each time on a new connection with nothing attached.
 import { DuckDBInstance, version } from 'duckdb-1';
 
+const settings = { threads: '1', autoinstall_known_extensions: 'false', enable_external_file_cache: 'false' };
+const opening = DuckDBInstance.create(':memory:', settings);
+
 process.on('message', async (sql) => {
-  const instance = await DuckDBInstance.create(':memory:', { threads: '1', autoinstall_known_extensions: 'false' });
-  const connection = await instance.connect();
+  const connection = await (await opening).connect();
   const answer = await connection.runAndReadAll(sql).then(
     (result) => ({ rows: result.getRowsJson() }),
     (error) => ({ error: error.message }),
   );
+  const attached = await connection.runAndReadAll(
+    'select database_name from duckdb_databases() where path is not null',
+  );
+  for (const [name] of attached.getRows()) await connection.run(`use memory; detach "${name}"`);
   connection.closeSync();
-  instance.closeSync();
   process.send(version().startsWith('v1.') ? answer : { error: `This is DuckDB ${version()}` });
 });

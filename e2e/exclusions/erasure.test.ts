@@ -1,12 +1,17 @@
 import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
+import { cacheOf, filesIn } from '../query/support.js';
 import { killAt } from '../support/kill.js';
 import { STORES, openMirror } from '../support/mirror.js';
 import { createDatabase } from '../support/postgres.js';
 import { createProject, outcomes } from '../support/project.js';
 import { Replica } from '../support/replica.js';
-import { follow, openShop, people, shop } from './support.js';
+import { quickOrSoak } from '../support/soak.js';
+import { warmSources } from '../support/warm-sources.js';
+import { follow, holdShop, people, shop } from './support.js';
+
+beforeEach(warmSources);
 
 const NO_SSN = { tables: [{ table: '*', exclude: ['ssn'] }] };
 const history = (mirror, query) =>
@@ -16,7 +21,7 @@ const notes = ({ blocks }) =>
 
 describe.each(Object.keys(STORES))('on the %s store', (store) => {
   test('a column leaves rows, history and every branch; the rest of history stays, and readers stop at a boundary', async () => {
-    const mirror = await openShop(store);
+    const mirror = await holdShop(store);
     await mirror.sync();
     await mirror.sync({ target: 'dev' });
     await mirror.write({ ...shop(), people: { key: ['id'], rows: [{ id: 1, name: 'later', ssn: 'SECRET-3' }] } });
@@ -47,9 +52,15 @@ describe.each(Object.keys(STORES))('on the %s store', (store) => {
     expect(await mirror.sync()).toMatchObject({ commit: null });
   });
 
-  test('a table leaves with its edges, and a reader from the beginning meets no gap', async () => {
-    const mirror = await openShop(store);
+  test('a table leaves with its edges, a dry run does not call it missing, and a reader meets no gap', async () => {
+    const mirror = await holdShop(store);
     await mirror.sync();
+    await mirror.configure({ exclude: ['orders'] });
+    expect(await mirror.sync({ dry_run: true })).toMatchObject({
+      tables: [{ type: 'people' }],
+      erased: [{ type: 'orders', columns: null }],
+      warnings: [],
+    });
     await mirror.configure({ exclude: ['people'] });
     expect(await mirror.sync()).toMatchObject({
       ok: true,
@@ -64,7 +75,7 @@ describe.each(Object.keys(STORES))('on the %s store', (store) => {
 
   test('a keyless table gets new ids, as its edges do, since the old ones digest the column', async () => {
     const rows = [1, 1, 2].map((person, i) => ({ person, ssn: `SECRET-${i}` }));
-    const mirror = await openShop(store, { people: people(), visits: { links: { person: 'people' }, rows } });
+    const mirror = await holdShop(store, { people: people(), visits: { links: { person: 'people' }, rows } });
     await mirror.sync();
     const oldIds = Object.keys((await mirror.rows()).visits);
     const replica = new Replica();
@@ -73,65 +84,89 @@ describe.each(Object.keys(STORES))('on the %s store', (store) => {
     expect((await mirror.sync()).tables[1]).toMatchObject({ outcome: 'read', rows_read: 3, inserted: 0, deleted: 0 });
     const { visits, visits_person } = await mirror.rows();
     expect([Object.keys(visits).sort(), Object.keys(visits).length]).toEqual([Object.keys(visits_person).sort(), 3]);
-    expect(await mirror.dump()).not.toMatch(RegExp(['SECRET', ...oldIds].join('|')));
     await mirror.use((location) => follow(replica, location));
     expect(replica.toJSON()).toEqual(await mirror.rows());
+    expect(await mirror.dump()).not.toMatch(RegExp(['SECRET', ...oldIds].join('|')));
   });
 
-  test('a column that is brought back is read, though its token has not moved', async () => {
-    const mirror = await openShop(store);
+  test('the other fields keep their very text, whatever they hold, so the read that follows changes nothing', async () => {
+    // Rows are stripped in windows of at most 32,768, by the same code on both stores.
+    const count = quickOrSoak(store === 'embedded' ? 33_000 : 300, 70_000);
+    const base = await STORES[store]();
+    const { project, location } = await openMirror(
+      `create table t as select range::int id, 'SECRET' "s""\\' || chr(31)", {'s': [{'s': '}],"s":\\'}]} nested, 1e21::double big,
+         -0.0::double zero, 'a' || chr(0) || chr(31) || chr(9) || '😀\\' "text", 'SECRET' s, null::int "last" from range(${count})`.replace(
+        "' || chr(31)",
+        '\x1f',
+      ),
+      { ...base, tables: [{ table: 't', key: 'id' }] },
+    );
+    await location.sync();
+    await project.configure({ ...base, tables: [{ table: 't', key: 'id', exclude: ['s', 's"\\\x1f', 'last'] }] });
+    expect((await location.sync()).tables).toMatchObject([{ rows_read: count, inserted: 0, updated: 0, deleted: 0 }]);
+  });
+});
+
+test.each(quickOrSoak(['Postgres'], Object.keys(STORES)))(
+  'on the %s store a column that is brought back is read, though its token has not moved',
+  async (store) => {
+    const mirror = await holdShop(store);
     await mirror.sync();
     await mirror.configure(NO_SSN);
     await mirror.sync({ tables: ['orders'] });
     await mirror.configure({});
     await mirror.sync({ accept: true });
     expect((await mirror.rows()).people[1]).toEqual(people().rows[0]);
+  },
+);
+
+describe('a kill', () => {
+  async function syncedShop() {
+    // Images are compressed. A watermark is not, so it shows whether the old blocks are gone.
+    const mirror = await holdShop('embedded', shop(), { tables: [{ table: '*', cursor: 'ssn' }] });
+    await mirror.sync();
+    return mirror;
+  }
+
+  async function expectCleared(mirror, env, afterKill = () => undefined) {
+    const file = join(mirror.project.dir, '.tiptoe', 'store.duckdb');
+    const [{ cursor }, { birthtimeMs, ino }] = [await history(mirror), await stat(file)];
+    expect((await mirror.bytes()).includes('SECRET')).toBe(true);
+    await mirror.configure(NO_SSN);
+    expect((await mirror.project.start(['sync'], { env }).exited).signal).toBe('SIGKILL');
+    await afterKill();
+    expect((await mirror.sync()).ok).toBe(true);
+    expect(notes(await history(mirror, { start: undefined, cursor }))).toEqual([['column_dropped people']]);
+    expect((await mirror.bytes()).includes('SECRET')).toBe(false);
+    const after = await stat(file);
+    expect([after.ino === ino && after.birthtimeMs === birthtimeMs, after.mode & 0o777]).toEqual([false, 0o600]);
+  }
+
+  const FILE = /store\.duckdb$/;
+  test.each([
+    ['before the erasure commits', killAt('before', 'src/store/sql/commit-writer.js', 'CommitWriter.finish')],
+    ['before the new file is swapped in', killAt('before', 'node:fs/promises', 'rename', { match: FILE })],
+    ['after the swap', killAt('after', 'node:fs/promises', 'rename', { match: FILE })],
+  ])('%s leaves a store that the next sync clears', async (_, env) => {
+    await expectCleared(await syncedShop(), env);
   });
 
-  test('the other fields keep their very text, whatever they hold, so the read that follows changes nothing', async () => {
-    const mirror = await openMirror(
-      `create table t as select range::int id, 'SECRET' "s""\\' || chr(31)", {'s': [{'s': '}],"s":\\'}]} nested, 1e21::double big,
-         -0.0::double zero, 'a' || chr(0) || chr(31) || chr(9) || '😀\\' "text", 'SECRET' s, null::int "last" from range(70000)`.replace(
-        "' || chr(31)",
-        '\x1f',
-      ),
-      { ...(await STORES[store]()), tables: [{ table: 't', key: 'id' }] },
-    );
-    await mirror.location.sync();
-    await mirror.configure({ tables: [{ table: 't', key: 'id', exclude: ['s', 's"\\\x1f', 'last'] }] });
-    expect((await mirror.location.sync()).tables).toMatchObject([
-      { rows_read: 70_000, inserted: 0, updated: 0, deleted: 0 },
-    ]);
+  test("after the erasure commits leaves queries' copies to the next command, and the store to the next sync", async () => {
+    const mirror = await syncedShop();
+    const copies = () => filesIn(cacheOf(mirror.project));
+    await mirror.use((location) => location.query({ sql: 'from people' }));
+    await expectCleared(mirror, killAt('after', 'src/store/sql/sql-store.js', 'SqlStore.erase'), async () => {
+      expect(await copies()).toHaveLength(1);
+      expect(await mirror.use(copies)).toEqual([]);
+    });
   });
-});
-
-const FILE = /store\.duckdb$/;
-test.each([
-  ['before the erasure commits', killAt('before', 'src/store/sql/commit-writer.js', 'CommitWriter.finish')],
-  ['after it commits', killAt('after', 'src/store/sql/sql-store.js', 'SqlStore.erase')],
-  ['before the new file is swapped in', killAt('before', 'node:fs/promises', 'rename', { match: FILE })],
-  ['after that', killAt('after', 'node:fs/promises', 'rename', { match: FILE })],
-])('a kill %s leaves a store that the next sync clears', async (_, env) => {
-  // Images are compressed. A watermark is not, so it shows whether the old blocks are gone.
-  const mirror = await openShop('embedded', shop(), { tables: [{ table: '*', cursor: 'ssn' }] });
-  await mirror.sync();
-  const file = join(mirror.project.dir, '.tiptoe', 'store.duckdb');
-  const [{ cursor }, { birthtimeMs, ino }] = [await history(mirror), await stat(file)];
-  expect((await mirror.bytes()).includes('SECRET')).toBe(true);
-  await mirror.configure(NO_SSN);
-  expect((await mirror.project.start(['sync'], { env }).exited).signal).toBe('SIGKILL');
-  expect((await mirror.sync()).ok).toBe(true);
-  expect((await mirror.bytes()).includes('SECRET')).toBe(false);
-  const after = await stat(file);
-  expect([after.ino === ino && after.birthtimeMs === birthtimeMs, after.mode & 0o777]).toEqual([false, 0o600]);
-  expect(notes(await history(mirror, { start: undefined, cursor }))).toEqual([['column_dropped people']]);
 });
 
 test('readers go on while the file is written anew, and no other process gets the store', async () => {
-  const mirror = await openShop('embedded');
+  const mirror = await holdShop('embedded');
   await mirror.sync();
   await mirror.configure(NO_SSN);
-  const location = await mirror.project.open();
+  const location = await mirror.use((open) => open);
   let isDone = false;
   const syncing = location.sync().finally(() => (isDone = true));
   const counts = new Set();
@@ -146,7 +181,9 @@ test('readers go on while the file is written anew, and no other process gets th
 });
 
 test('no error quotes a value once the config leaves something out, and earlier ones are erased', async () => {
+  const { store } = await STORES.Postgres();
   const database = await createDatabase();
+  onTestFinished(database.drop);
   const sql = `create table people (id int primary key, ssn text); insert into people values (1, 'SECRET');
     create view numbers as select ssn::int as n from people`;
   await database.exec(sql);
@@ -155,29 +192,21 @@ test('no error quotes a value once the config leaves something out, and earlier 
     main: { adapter: 'duckdb', path: 'source.duckdb' },
     pg: { adapter: 'postgres', url: database.readerUrl },
   };
-  const answers = async (config) => {
-    await project.configure({ targets, ...config });
-    const location = await project.open();
+  await project.configure({ store, targets });
+  const location = await project.open();
+  const answers = async () => {
     const all = [];
     for (const target of ['main', 'pg'])
       all.push(await location.sync({ target }), await location.doctor(target), await location.verify(target));
     all.push(await location.status());
-    await location.close();
     return JSON.stringify(all);
   };
-  expect(await answers({})).toContain('SECRET');
-  const after = await answers({ tables: ['*', { table: 'people', exclude: ['ssn'], where: 'ssn::int > 0' }] });
-  expect([after.includes('SECRET'), after.includes('"failed"')]).toEqual([false, true]);
-  await database.drop();
-});
-
-test('a dry run does not call missing the table that it would erase', async () => {
-  const mirror = await openShop('embedded');
-  await mirror.sync();
-  await mirror.configure({ exclude: ['orders'] });
-  expect(await mirror.sync({ dry_run: true })).toMatchObject({
-    tables: [{ type: 'people' }],
-    erased: [{ type: 'orders', columns: null }],
-    warnings: [],
+  expect(await answers()).toContain('SECRET');
+  await project.configure({
+    store,
+    targets,
+    tables: ['*', { table: 'people', exclude: ['ssn'], where: 'ssn::int > 0' }],
   });
+  const after = await answers();
+  expect([after.includes('SECRET'), after.includes('"failed"')]).toEqual([false, true]);
 });

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { STORES } from '../support/mirror.js';
 import { createProject, outcomes } from '../support/project.js';
 import { quickOrSoak } from '../support/soak.js';
-import { TARGET, openShop, people, shop } from './support.js';
+import { TARGET, holdShop, people, shop } from './support.js';
 
 const entry = (settings) => ({ tables: ['*', { table: 'people', ...settings }] });
 const NO_SSN = entry({ exclude: ['ssn'] });
@@ -94,7 +94,7 @@ describe.each(quickOrSoak(['Postgres'], Object.keys(STORES)))('on the %s store',
   test.each(Object.entries(CASES))(
     'held until accepted: %s',
     async (_, [first, { source, config }, message, after]) => {
-      const mirror = await openShop(store, shop(), first);
+      const mirror = await holdShop(store, shop(), first);
       await mirror.sync();
       await mirror.use((location) => location.createBranch({ name: 'fork' }));
       const before = [(await mirror.rows()).people, (await mirror.rows('fork')).people];
@@ -122,7 +122,7 @@ describe.each(quickOrSoak(['Postgres'], Object.keys(STORES)))('on the %s store',
   );
 
   test('a hold ends by itself when the slip is mended, and a wider `columns` or a dropped column is none', async () => {
-    const mirror = await openShop(store, shop(), entry({ columns: ['id'] }));
+    const mirror = await holdShop(store, shop(), entry({ columns: ['id'] }));
     await mirror.sync();
     await mirror.configure({});
     expect(outcomes(await mirror.sync()).people).toBe('failed held');
@@ -139,7 +139,7 @@ describe.each(quickOrSoak(['Postgres'], Object.keys(STORES)))('on the %s store',
   test.each([[NO_SSN], [{ exclude: ['people'] }], [entry({ columns: ['id'] })]])(
     'a table that comes as one with exclusions goes is held: %j',
     async (config) => {
-      const mirror = await openShop(store, { people: people() }, config);
+      const mirror = await holdShop(store, { people: people() }, config);
       await mirror.sync();
       await mirror.write({ persons: people() });
       for (let i = 0; i < 2; i++) expect(outcomes(await mirror.sync()).persons).toBe('failed held');
@@ -153,13 +153,14 @@ describe.each(quickOrSoak(['Postgres'], Object.keys(STORES)))('on the %s store',
   );
 
   test('an erasure while the source is down is remembered, on every branch, against an older config', async () => {
-    const mirror = await openShop(store);
+    const mirror = await holdShop(store);
     for (const target of ['main', 'dev']) await mirror.sync({ target });
     await mirror.configure(NO_SSN);
     await rm(join(mirror.project.dir, TARGET.file));
     await expect(mirror.sync()).rejects.toThrow(/ENOENT/);
     await mirror.configure(entry({ exclude: ['name'] }));
     await expect(mirror.sync()).rejects.toThrow(/ENOENT/);
+    await mirror.close();
     await mirror.write(shop());
     await mirror.configure({});
     for (const target of ['main', 'dev']) {
@@ -170,7 +171,7 @@ describe.each(quickOrSoak(['Postgres'], Object.keys(STORES)))('on the %s store',
 
   test('a name does not erase its namesake in other letters', async () => {
     const tables = { people: people({ SSN: 'public' }), People: people() };
-    const mirror = await openShop(store, tables, { exclude: ['People'], ...NO_SSN });
+    const mirror = await holdShop(store, tables, { exclude: ['People'], ...NO_SSN });
     for (let i = 0; i < 2; i++) expect((await mirror.sync()).erased).toBeUndefined();
     await rm(join(mirror.project.dir, TARGET.file));
     await expect(mirror.sync()).rejects.toThrow(/ENOENT/);
@@ -179,23 +180,24 @@ describe.each(quickOrSoak(['Postgres'], Object.keys(STORES)))('on the %s store',
 });
 
 test('a renamed column is held on a branch that is new, too', async () => {
-  const mirror = await openShop('embedded', shop(), NO_SSN);
+  const mirror = await holdShop('embedded', shop(), NO_SSN);
   await mirror.sync();
   await mirror.write({ people: renamed });
   expect(outcomes(await mirror.sync({ target: 'dev' })).people).toBe('failed held');
 });
 
 test('a renamed table is held although it could not be described at first', async () => {
-  const mirror = await openShop('embedded', { people: people() }, NO_SSN);
+  const mirror = await holdShop('embedded', { people: people() }, NO_SSN);
   await mirror.sync();
   await mirror.write({ persons: { ...people(), hidden: 'locked' } });
   await mirror.sync();
+  await mirror.close();
   await mirror.write({ persons: people() });
   expect(outcomes(await mirror.sync()).persons).toBe('failed held');
 });
 
 test('of two processes on one store, the one without the exclusion stands down', async () => {
-  const newer = await openShop('Postgres');
+  const newer = await holdShop('Postgres');
   const file = join(newer.project.dir, TARGET.file);
   const older = await createProject({ ...newer.base, targets: { main: { ...TARGET, file } } });
   const location = await older.open();
@@ -210,7 +212,7 @@ test('of two processes on one store, the one without the exclusion stands down',
 });
 
 test('a second checkout on one Postgres store neither reads nor erases, until that is accepted', async () => {
-  const production = await openShop('Postgres');
+  const production = await holdShop('Postgres');
   await production.sync();
   await production.write({ ...shop(), people: people({ name: 'newer' }) });
   await production.sync();

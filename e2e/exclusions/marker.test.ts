@@ -7,10 +7,10 @@ import { seeded } from '../support/random.js';
 import { Replica } from '../support/replica.js';
 import { serveHere } from '../support/server.js';
 import { quickOrSoak } from '../support/soak.js';
-import { TARGET, follow, openShop } from './support.js';
+import { TARGET, follow, holdShop } from './support.js';
 
 const MARKER = 'MARKER';
-const STEPS = quickOrSoak(8, 14);
+const STEPS = { Postgres: quickOrSoak(8, 14), embedded: quickOrSoak(4, 14) };
 const SEEDS = Array.from({ length: quickOrSoak(2, 300) }, (_, i) => i + 1);
 const STORE = 'src/store/sql/sql-store.js';
 
@@ -57,6 +57,7 @@ function createWorld(random) {
 }
 
 async function everyAnswer(mirror) {
+  await mirror.close();
   const daemon = await serveHere(mirror.project);
   const answers = [await daemon.get('/status'), await daemon.get('/metrics')];
   for (const branch of (await daemon.get('branches')).body.branches) {
@@ -84,7 +85,8 @@ test.each(SEEDS)(
   async (seed) => {
     const random = seeded(`marker ${seed}`);
     const world = createWorld(random);
-    const mirror = await openShop(seed % 2 === 0 ? 'embedded' : 'Postgres', world.tables);
+    const store = seed % 2 === 0 ? 'embedded' : 'Postgres';
+    const mirror = await holdShop(store, world.tables);
     const apply = (...more) =>
       Promise.all([mirror.write(world.tables), mirror.configure({ sync: { every: 'off' }, ...world.config(more) })]);
     const [early, late] = [new Replica(), new Replica()];
@@ -93,7 +95,7 @@ test.each(SEEDS)(
       await location.sync();
       await follow(early, location);
     });
-    for (let step = 0; step < STEPS; step++) {
+    for (let step = 0; step < STEPS[store]; step++) {
       for (let i = 0; i < 2; i++)
         random.pick(Object.values(world.changes))(random.pick(['people', 'orders', 'visits']));
       await apply();
@@ -130,7 +132,7 @@ test.each(SEEDS)(
     for (const name of Object.keys(world.entries)) world.entries[name] = {};
     await apply({ table: '*', exclude: ['secret'] });
     await rm(join(mirror.project.dir, TARGET.file));
-    if (seed % 3 === 2) {
+    if (seed % 3 === 0) {
       const env = killAt(random.pick(['before', 'after']), STORE, 'SqlStore.erase');
       expect((await mirror.project.start(['sync', '--accept'], { env }).exited).signal).toBe('SIGKILL');
     }

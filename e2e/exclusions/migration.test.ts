@@ -2,17 +2,16 @@ import { readFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { thawStore } from '../../fixtures/store-dump.js';
-import { killAt } from '../support/kill.js';
 import { STORES } from '../support/mirror.js';
 import { query } from '../support/postgres.js';
 import { outcomes } from '../support/project.js';
-import { openShop } from './support.js';
+import { holdShop } from './support.js';
 
 const STEM = fileURLToPath(new URL('../../fixtures/stores/format-1/worn', import.meta.url));
 
 async function openWorn(store) {
   const { source, tables, cursor, notes } = JSON.parse(await readFile(`${STEM}.json`))[store];
-  const mirror = await openShop(store, source, { tables });
+  const mirror = await holdShop(store, source, { tables });
   await thawStore(STEM, mirror.project.dir, mirror.base.store);
   const readNotes = async () =>
     (await mirror.use((location) => location.poll({ cursor, type: ['notes'] }))).blocks.flatMap(
@@ -22,17 +21,9 @@ async function openWorn(store) {
 }
 
 test.each(Object.keys(STORES))(
-  'a worn %s store of format 1 is migrated through a kill, and its old secrets are held and then erased',
+  'a worn %s store of format 1 is migrated, and its old secrets are held and then erased',
   async (store) => {
     const mirror = await openWorn(store);
-    const [driver, statement] =
-      store === 'Postgres' ? ['pg', 'Client.query'] : ['@duckdb/node-api', 'DuckDBConnection.runAndReadAll'];
-    const env = killAt('after', driver, statement, { match: /^DELETE FROM meta/ });
-    const killed = await mirror.project.start(['status'], { env }).exited;
-    expect(killed).toMatchObject({
-      signal: 'SIGKILL',
-      stderr: expect.stringContaining('Migrating the store from format 1 to'),
-    });
     expect(await mirror.readNotes()).toEqual(mirror.notes);
 
     const held = { cards: 'failed held', notes: 'skipped token_unchanged', people: 'failed held', temp: 'failed held' };

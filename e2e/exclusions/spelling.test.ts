@@ -1,45 +1,45 @@
 import { expect, test } from 'vitest';
 import { outcomes } from '../support/project.js';
-import { TARGET, openShop } from './support.js';
+import { TARGET, holdShop } from './support.js';
 
 const table = (secret = 'ssn', plain = 'name') => ({
   key: ['id'],
   rows: [{ id: 1, [plain]: 'n', [secret]: 'SECRET' }],
 });
 const other = { key: ['id'], rows: [{ id: 1 }] };
-const without = (name, column) => ({ tables: ['*', { table: name, exclude: [column] }] });
 
-/** What the source holds first and on which target, what it holds on main later, and the config that then erases. */
-const CASES = {
-  'a column that was in small letters': [
-    'main',
-    { people: table() },
-    { people: table('SSN') },
-    without('people', 'ssn'),
-  ],
-  'a column that was in capitals': ['main', { people: table('SSN') }, { people: table() }, without('people', 'ssn')],
-  'a column of a respelt table': ['main', { people: table() }, { PEOPLE: table() }, without('people', 'ssn')],
-  'a respelt table': ['main', { people: table() }, { PEOPLE: table(), other }, { exclude: ['people'] }],
-  "another branch's column": ['dev', { people: table() }, { people: table('SSN') }, without('people', 'SSN')],
-  "another branch's table": ['dev', { people: table() }, { PEOPLE: table() }, without('PEOPLE', 'ssn')],
+/** By table: the target that first has it, its secret column then, its name and that column on main later, and what is excluded. */
+const SPELLINGS = {
+  column_was_small: ['main', 'ssn', ['column_was_small', 'SSN'], 'column_was_small.ssn'],
+  column_was_capital: ['main', 'SSN', ['column_was_capital', 'ssn'], 'column_was_capital.ssn'],
+  column_of_respelt: ['main', 'ssn', ['COLUMN_OF_RESPELT', 'ssn'], 'column_of_respelt.ssn'],
+  respelt: ['main', 'ssn', ['RESPELT', 'ssn'], 'respelt'],
+  column_of_dev: ['dev', 'ssn', ['column_of_dev', 'SSN'], 'column_of_dev.SSN'],
+  table_of_dev: ['dev', 'ssn', ['TABLE_OF_DEV', 'ssn'], 'TABLE_OF_DEV.ssn'],
 };
 
-test.each(Object.entries(CASES))(
-  'an exclusion erases every spelling: %s',
-  async (_, [target, first, later, config]) => {
-    const mirror = await openShop('embedded', first);
-    await mirror.sync({ target });
-    await mirror.write(later);
-    await mirror.sync();
-    await mirror.configure(config);
-    await mirror.sync();
-    expect((await mirror.sync()).erased).toBeUndefined();
-    expect(await mirror.dump()).not.toContain('SECRET');
-  },
-);
+test('an exclusion erases every spelling of a column or a table, on every branch', async () => {
+  const sources = { dev: {}, main: {}, later: {} };
+  const config = { exclude: [], tables: ['*'] };
+  for (const [name, [target, column, [laterName, laterColumn], excluded]] of Object.entries(SPELLINGS)) {
+    const withSecret = (secret) => ({ key: ['id'], rows: [{ id: 1, [secret]: `SECRET_${name}` }] });
+    sources[target][name] = withSecret(column);
+    sources.later[laterName] = withSecret(laterColumn);
+    const [ofTable, exclude] = excluded.split('.');
+    if (exclude) config.tables.push({ table: ofTable, exclude });
+    else config.exclude.push(ofTable);
+  }
+  const mirror = await holdShop('embedded', sources.dev);
+  await mirror.sync({ target: 'dev' });
+  for (const source of [sources.main, sources.later]) await mirror.write(source).then(() => mirror.sync());
+  await mirror.configure(config);
+  await mirror.sync();
+  expect((await mirror.sync()).erased).toBeUndefined();
+  expect((await mirror.dump()).match(/SECRET\w+/g)).toBeNull();
+});
 
 test('a listed column that is respelt is not erased and read again at every sync', async () => {
-  const mirror = await openShop(
+  const mirror = await holdShop(
     'embedded',
     { people: table() },
     { tables: [{ table: 'people', columns: ['id', 'name'] }] },
@@ -52,7 +52,7 @@ test('a listed column that is respelt is not erased and read again at every sync
 
 test("a name with main's schema does not keep erasing the table of a branch that is built in another", async () => {
   const targets = { main: { ...TARGET, schema: 'prod' }, dev: { ...TARGET, schema: 'dev' } };
-  const mirror = await openShop('embedded', { people: table(), other }, { targets, exclude: ['prod.people'] });
+  const mirror = await holdShop('embedded', { people: table(), other }, { targets, exclude: ['prod.people'] });
   await mirror.sync();
   await mirror.sync({ target: 'dev', accept: true });
   expect((await mirror.sync()).erased).toBeUndefined();

@@ -59,6 +59,20 @@ export async function openShop(store, tables = shop(), config = {}) {
   return mirror;
 }
 
+/** The same with one location, as a program has. It stays open until `close`, or until the embedded store's file is read. */
+export async function holdShop(store, tables = shop(), config = {}) {
+  const mirror = await openShop(store, tables, config);
+  const { dump, bytes } = mirror;
+  let location;
+  async function close() {
+    await location?.close();
+    location = undefined;
+  }
+  const whenClosed = (read) => (mirror.base.store ? read : () => close().then(read));
+  const use = async (work) => work((location ??= await mirror.project.open()));
+  return Object.assign(mirror, { use, close, dump: whenClosed(dump), bytes: whenClosed(bytes) });
+}
+
 /** Applies a feed as a reader must that reads through boundaries. Gives false if history is gone, and it needs a baseline. */
 export async function follow(replica, location, query = {}) {
   try {

@@ -1,8 +1,11 @@
-import { describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, test } from 'vitest';
 import { STORES } from '../support/mirror.js';
 import { createProject, outcomes } from '../support/project.js';
 import { quickOrSoak } from '../support/soak.js';
-import { openShop, people, shop } from './support.js';
+import { warmSources } from '../support/warm-sources.js';
+import { holdShop, people, shop } from './support.js';
+
+beforeEach(warmSources);
 
 const SLIPS = [
   [{ tables: [{ table: '*', exclude: ['snn'] }] }, /column snn.*nearest is ssn/],
@@ -21,7 +24,7 @@ const SLIPS = [
 
 describe.each(quickOrSoak(['Postgres'], Object.keys(STORES)))('on the %s store', (store) => {
   test('a plain name that matches nothing stops the sync, and doctor and verify, before any row is read', async () => {
-    const mirror = await openShop(store);
+    const mirror = await holdShop(store);
     for (const [config, message] of SLIPS) {
       await mirror.configure(config);
       await mirror.use(async (location) => {
@@ -36,7 +39,7 @@ describe.each(quickOrSoak(['Postgres'], Object.keys(STORES)))('on the %s store',
   });
 
   test('a slip beside a sound exclusion erases nothing', async () => {
-    const mirror = await openShop(store);
+    const mirror = await holdShop(store);
     await mirror.sync();
     await mirror.configure({ tables: [{ table: '*', exclude: ['name', 'snn'] }] });
     await expect(mirror.sync()).rejects.toMatchObject({ code: 'bad_config' });
@@ -45,7 +48,7 @@ describe.each(quickOrSoak(['Postgres'], Object.keys(STORES)))('on the %s store',
 
   test('a name that has matched once, on any branch, or that was accepted, may match nothing', async () => {
     const tables = ['*', { table: 'people', exclude: ['SSN'] }];
-    const mirror = await openShop(store, { ...shop(), salaries: people() }, { exclude: ['salaries', 'tmp_*'], tables });
+    const mirror = await holdShop(store, { ...shop(), salaries: people() }, { exclude: ['salaries', 'tmp_*'], tables });
     await mirror.sync();
     await mirror.write({ people: { key: ['id'], rows: [{ id: 1, name: 'n1' }] } });
     expect(outcomes(await mirror.sync())).toMatchObject({ people: 'read token_changed' });
@@ -70,13 +73,14 @@ test('the command exits 2 for a slip; columns take * and any letter case; an uns
   expect(await project.run('sync')).toMatchObject({ code: 2, stderr: expect.stringContaining('nearest is ssn') });
   expect((await project.run('doctor')).code).toBe(1);
   await project.configure({ exclude: ['hr.salaries'], tables: [{ table: '*', exclude: ['ssn*', 'a*b', 'none*'] }] });
-  await project.json('sync');
-  const { blocks } = await project.json('changes', 'poll', '--start', 'beginning');
+  const location = await project.open();
+  expect((await location.sync()).ok).toBe(true);
+  const { blocks } = await location.poll({ start: 'beginning' });
   expect(blocks[0].changes[0].after.properties).toEqual({ id: 1, name: 'a', axb: 'y' });
 });
 
 test('`columns` with every name commented out mirrors none', async () => {
-  const mirror = await openShop('embedded', shop(), { tables: [{ table: 'people', columns: null }] });
+  const mirror = await holdShop('embedded', shop(), { tables: [{ table: 'people', columns: null }] });
   expect((await mirror.sync()).tables).toMatchObject([
     { outcome: 'failed', error: expect.stringContaining('No column') },
   ]);

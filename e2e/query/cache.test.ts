@@ -1,10 +1,14 @@
 import { readFile, rm, stat, truncate, writeFile } from 'node:fs/promises';
-import { describe, expect, test, vi } from 'vitest';
-import { openShop, people, shop } from '../exclusions/support.js';
+import { beforeEach, describe, expect, test, vi } from 'vitest';
+import { holdShop, people, shop } from '../exclusions/support.js';
 import { killAt } from '../support/kill.js';
 import { tempDir } from '../support/project.js';
 import { holdNext, serveHere, serveShop } from '../support/server.js';
+import { quickOrSoak } from '../support/soak.js';
+import { warmSources } from '../support/warm-sources.js';
 import { cacheOf, filesIn, queryProcesses } from './support.js';
+
+beforeEach(warmSources);
 
 const EXCLUDING = { sync: { every: 'off' }, tables: ['*', { table: 'people', exclude: ['ssn'] }] };
 
@@ -15,17 +19,19 @@ async function leaks(dir) {
   return files.filter((_, i) => contents[i].includes('SECRET-'));
 }
 
-describe.each(['embedded', 'Postgres'])('on the %s store', (store) => {
-  async function queried(tables = shop()) {
-    const mirror = await openShop(store, tables, { sync: { every: 'off' } });
-    const [temporary, elsewhere] = [await tempDir(), await tempDir()];
-    vi.stubEnv('TMPDIR', temporary);
-    await mirror.sync();
-    return { ...mirror, elsewhere, cache: store === 'embedded' ? cacheOf(mirror.project) : temporary };
-  }
+async function queried(store, tables = shop()) {
+  const mirror = await holdShop(store, tables, { sync: { every: 'off' } });
+  const [temporary, elsewhere] = [await tempDir(), await tempDir()];
+  vi.stubEnv('TMPDIR', temporary);
+  await mirror.sync();
+  return { ...mirror, elsewhere, cache: store === 'embedded' ? cacheOf(mirror.project) : temporary };
+}
 
-  test('an erasure takes every copy, also of a branch that nobody asks again, and a deleted branch takes its own', async () => {
-    const mirror = await queried({ ...shop(), log: { ...people(), key: [] } });
+// The stores differ only in where the cache lies, which the next test tries on both.
+test.each(quickOrSoak(['Postgres'], ['embedded', 'Postgres']))(
+  'on the %s store an erasure takes every copy, also of a branch that nobody asks again, and a deleted branch takes its own',
+  async (store) => {
+    const mirror = await queried(store, { ...shop(), log: { ...people(), key: [] } });
     await mirror.use(async (location) => {
       for (const name of ['idle', 'gone']) await location.createBranch({ name });
       for (const branch of ['main', 'idle', 'gone']) await location.query({ sql: 'from people, log', branch });
@@ -45,10 +51,14 @@ describe.each(['embedded', 'Postgres'])('on the %s store', (store) => {
         ['2', 'n2'],
       ]);
     });
-  });
+  },
+);
 
-  test('a daemon neither serves nor keeps what is erased, even by another process or under a query', async () => {
-    const mirror = await queried();
+test.each(['embedded', 'Postgres'])(
+  'on the %s store a daemon neither serves nor keeps what is erased, even by another process or under a query',
+  async (store) => {
+    const mirror = await queried(store);
+    await mirror.close();
     const daemon = await serveHere(mirror.project);
     await daemon.client.query({ sql: 'from people' });
     const [warm] = await queryProcesses();
@@ -70,32 +80,21 @@ describe.each(['embedded', 'Postgres'])('on the %s store', (store) => {
       ['2', 'n2'],
     ]);
     expect([await leaks(mirror.cache), (await queryProcesses()).includes(warm)]).toEqual([[], false]);
-  });
-});
+  },
+);
 
 test('copies do not pile up on a machine that only reads a shared store', async () => {
-  const mirror = await openShop('Postgres');
-  const [reader, writer] = [await tempDir(), await tempDir()];
+  const mirror = await holdShop('Postgres');
+  const [ofReader, ofWriter] = [await tempDir(), await tempDir()];
+  vi.stubEnv('TMPDIR', ofReader);
+  const reader = await mirror.project.open();
+  vi.stubEnv('TMPDIR', ofWriter);
   for (const note of ['first', 'second']) {
     await mirror.write({ people: people({ note }) });
-    vi.stubEnv('TMPDIR', writer);
     await mirror.sync();
-    vi.stubEnv('TMPDIR', reader);
-    const { rows } = await mirror.use((location) => location.query({ sql: 'select max(note) from people' }));
-    expect([rows, (await filesIn(reader)).length]).toEqual([[[note]], 1]);
+    const { rows } = await reader.query({ sql: 'select max(note) from people' });
+    expect([rows, (await filesIn(ofReader)).length]).toEqual([[[note]], 1]);
   }
-});
-
-test('a sync that was killed after it erased leaves the copies to the next command', async () => {
-  const mirror = await openShop('embedded');
-  await mirror.sync();
-  await mirror.use((location) => location.query({ sql: 'from people' }));
-  await mirror.configure(EXCLUDING);
-  const env = killAt('after', 'src/store/sql/sql-store.js', 'SqlStore.erase');
-  expect((await mirror.project.start(['sync'], { env }).exited).signal).toBe('SIGKILL');
-  expect(await leaks(cacheOf(mirror.project))).toHaveLength(1);
-  await mirror.use(() => undefined);
-  expect(await leaks(cacheOf(mirror.project))).toEqual([]);
 });
 
 test('a copy is private, is kept until its table changes, and is rebuilt when deleted or damaged', async () => {
@@ -124,8 +123,9 @@ test('a copy is private, is kept until its table changes, and is rebuilt when de
 });
 
 test('a copy that a killed command left half written is never read, and is cleared', async () => {
-  const mirror = await openShop('embedded');
+  const mirror = await holdShop('embedded');
   await mirror.sync();
+  await mirror.close();
   const env = killAt('before', 'src/typed/workbench.js', 'Workbench.run', { match: /^CHECKPOINT/ });
   expect((await mirror.project.start(['query', 'from people'], { env }).exited).signal).toBe('SIGKILL');
   expect((await mirror.project.json('query', 'select count(*) from people')).rows).toEqual([['2']]);

@@ -1,12 +1,15 @@
 import { readFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
-import { expect, test } from 'vitest';
+import { beforeEach, expect, test } from 'vitest';
 import { thawStore } from '../../fixtures/store-dump.js';
 import { killAt } from '../support/kill.js';
 import { STORES } from '../support/mirror.js';
 import { createProject } from '../support/project.js';
 import { Replica } from '../support/replica.js';
+import { warmSources } from '../support/warm-sources.js';
 import { contentsOf } from './support.js';
+
+beforeEach(warmSources);
 
 const STEM = fileURLToPath(new URL('../../fixtures/stores/format-1/aged', import.meta.url));
 const STATEMENTS = {
@@ -28,9 +31,12 @@ test.each(Object.keys(STORES))(
     // Three tables, and two numbers.
     expect(new Set(frozen.versions.map((row) => JSON.parse(row).type)).size).toBe(2);
 
-    // By then, the pruned table's versions have been given a new number.
-    const env = killAt('after', ...STATEMENTS[kind], { match: /^DROP TABLE checksums/ });
-    expect((await project.start(['status'], { env }).exited).signal).toBe('SIGKILL');
+    // By then, the pruned table's versions have been given a new number, and only the format is left to write.
+    const env = killAt('after', ...STATEMENTS[kind], { match: /^DELETE FROM meta/ });
+    expect(await project.start(['status'], { env }).exited).toMatchObject({
+      signal: 'SIGKILL',
+      stderr: expect.stringContaining('Migrating the store from format 1 to'),
+    });
     expect(await contentsOf(project, store ?? '.tiptoe')).toEqual(frozen);
 
     const location = await project.open();

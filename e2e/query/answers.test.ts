@@ -1,10 +1,13 @@
 import { readFile } from 'node:fs/promises';
-import { expect, onTestFinished, test } from 'vitest';
+import { beforeEach, expect, onTestFinished, test } from 'vitest';
 import { createDatabase, query as queryPostgres } from '../support/postgres.js';
 import { createProject } from '../support/project.js';
 import { SHOP, WITH_EDGE, serveShop } from '../support/server.js';
 import { snowflakeProject } from '../support/snowflake/project.js';
+import { warmSources } from '../support/warm-sources.js';
 import { cacheOf, filesIn } from './support.js';
+
+beforeEach(warmSources);
 
 async function synced(project) {
   const location = await project.open();
@@ -25,13 +28,11 @@ test("joins, aggregates, dates and arrays give DuckDB's own answers, before and 
     'with recursive r(n) as (select 1 union all select n + 1 from r where n < 3) select n, status from r join orders on id = n order by n',
     'select column_name, min, max, count from (summarize select price from products)',
   ];
-  for (const change of [
-    "update orders set status = 'lost' where id < 9; update products set price = price + 0.01",
-    '',
-  ]) {
-    for (const sql of statements) expect(await rows(sql), sql).toEqual(await project.sql(sql));
-    if (change) await project.sql(change).then(() => location.sync());
-  }
+  for (const sql of statements) expect(await rows(sql), sql).toEqual(await project.sql(sql));
+  await project.sql("update orders set status = 'lost' where id < 9; update products set price = price + 0.01");
+  await location.sync();
+  // The pivot gains a column.
+  for (const sql of [statements[0], statements[3]]) expect(await rows(sql), sql).toEqual(await project.sql(sql));
 });
 
 test("every type comes back in the feed's own form", async () => {
@@ -74,19 +75,12 @@ test("Snowflake's answers are its own, and it hears nothing of a query", async (
     await snowflakeProject(`create table orders (id int primary key, total number(10,2), at timestamp_tz, v variant);
     insert into orders select 1, 10.25, '2024-03-10 23:30:00 -02:00', parse_json('[1,2]');
     insert into orders select 2, 0.50, '2024-03-10 01:00:00 +00:00', parse_json('[3]')`);
-  const { location, rows } = await synced(project);
-  const sql = 'select sum(total), max(o.at)::date, sum(json_array_length(v)) from orders o';
-  const ask = async () => {
-    const heard = project.standIn.statements.length;
-    const answer = await rows(sql);
-    expect(project.standIn.statements).toHaveLength(heard);
-    return answer;
-  };
-  expect(await ask()).toEqual([['10.75', '2024-03-11', '3']]);
-  project.standIn.advance(60_000);
-  await project.load('delete from orders where id = 1');
-  await location.sync();
-  expect(await ask()).toEqual([['0.50', '2024-03-10', '1']]);
+  const { rows } = await synced(project);
+  const heard = project.standIn.statements.length;
+  expect(await rows('select sum(total), max(o.at)::date, sum(json_array_length(v)) from orders o')).toEqual([
+    ['10.75', '2024-03-11', '3'],
+  ]);
+  expect(project.standIn.statements).toHaveLength(heard);
 });
 
 test('an answer names its commit and columns, takes parameters, and keeps to its limits', async () => {

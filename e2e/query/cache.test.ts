@@ -1,5 +1,5 @@
 import { readFile, rm, stat, truncate, writeFile } from 'node:fs/promises';
-import { beforeEach, describe, expect, test, vi } from 'vitest';
+import { beforeEach, expect, test, vi } from 'vitest';
 import { holdShop, people, shop } from '../exclusions/support.js';
 import { killAt } from '../support/kill.js';
 import { tempDir } from '../support/project.js';

@@ -1,16 +1,12 @@
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { expect, test } from 'vitest';
-import { createProject } from '../support/project.js';
-import { SHOP, daemonConfig, serveHere } from '../support/server.js';
+import { beforeEach, expect, test } from 'vitest';
+import { serveHere } from '../support/server.js';
 import { quickOrSoak } from '../support/soak.js';
-import { SLEEP, cacheOf, filesIn, queryProcesses } from './support.js';
+import { warmSources } from '../support/warm-sources.js';
+import { SLEEP, cacheOf, filesIn, queryProcesses, syncedShop } from './support.js';
 
-async function syncedShop(query = {}) {
-  const project = await createProject(daemonConfig({ server: { query } }), SHOP);
-  await project.json('sync');
-  return project;
-}
+beforeEach(warmSources);
 
 test.each(['alone', 'through a daemon'])('it prints a table, CSV or JSON, %s', async (how) => {
   const project = await syncedShop();
@@ -47,24 +43,25 @@ test.each(['alone', 'through a daemon'])('it prints a table, CSV or JSON, %s', a
 });
 
 test('with no daemon it reads stdin, has no limit of time or rows, and blocks no sync while its reader is slow', async () => {
-  const project = await syncedShop({ max_rows: 1, timeout: '1ms' });
+  const project = await syncedShop({ server: { query: { max_rows: 1, timeout: '1ms' } } });
   const run = project.start(['query', '--format', 'csv']);
-  run.child.stdin.end('select range from range(300000), orders where id = 1;\r\n');
+  // Three megabytes: several batches, and more than a pipe holds.
+  run.child.stdin.end("select repeat('x', 250) from range(12000), orders where id = 1;\r\n");
   await once(run.child.stdout, 'data');
   run.child.stdout.pause();
   await project.sql('delete from orders');
-  expect((await project.json('sync')).commit).not.toBeNull();
+  expect((await (await project.open()).sync()).commit).not.toBeNull();
   expect(run.child.exitCode).toBeNull();
   run.child.stdout.resume();
   const { code, stdout, stderr } = await run.exited;
-  expect([code, stdout.split('\n').length, stderr]).toEqual([0, 300_002, '']);
+  expect([code, stdout.split('\n').length, stderr]).toEqual([0, 12_002, '']);
 });
 
 test.each(quickOrSoak(['SIGKILL'], ['SIGINT', 'SIGKILL']))(
   '%s to the command ends the process that runs its SQL',
   async (signal) => {
     const project = await syncedShop();
-    const run = project.start(['query', `${SLEEP} from orders`]);
+    const run = project.start(['query', `${SLEEP}, orders`]);
     await expect
       .poll(async () => (await filesIn(cacheOf(project))).some((file) => !file.includes('/work-')))
       .toBe(true);

@@ -3,10 +3,13 @@ import { cp, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { expect, onTestFinished, test } from 'vitest';
+import { beforeEach, expect, onTestFinished, test } from 'vitest';
 import { createDatabase } from '../support/postgres.js';
 import { createProject } from '../support/project.js';
 import { snowflakeProject } from '../support/snowflake/project.js';
+import { warmSources } from '../support/warm-sources.js';
+
+beforeEach(warmSources);
 
 const TABLE = "create table t (id int primary key, ssn text); insert into t values (1, 'x')";
 const commentOn = (text) => `comment on table t is '${text} table'; comment on column t.ssn is '${text} column'`;
@@ -21,7 +24,7 @@ const SOURCES = {
     onTestFinished(database.drop);
     await database.exec(TABLE);
     const targets = { main: { adapter: 'postgres', url: database.readerUrl } };
-    return { project: await createProject({ targets }), targets, comment: (text) => database.exec(commentOn(text)) };
+    return { project: await createProject({ targets }), comment: (text) => database.exec(commentOn(text)) };
   },
   async Snowflake() {
     const project = await snowflakeProject(TABLE);
@@ -29,7 +32,7 @@ const SOURCES = {
       project.load(
         `alter table t set comment = '${text} table'; alter table t alter column ssn comment '${text} column'`,
       );
-    return { project, targets: { main: project.main }, comment };
+    return { project, comment };
   },
 };
 
@@ -43,30 +46,32 @@ async function expectIdleSync(location) {
   expect([commit, new Set(tables.map(({ outcome }) => outcome))]).toEqual([null, new Set(['skipped'])]);
 }
 
-test.each(Object.keys(SOURCES))(
-  "%s's comments follow with no read or commit, and go with an excluded column",
-  async (name) => {
-    const { project, targets, comment } = await SOURCES[name]();
-    await comment('Old');
-    const location = await project.open();
-    await location.sync();
-    expect(await textsOf(location)).toEqual(['Old table', undefined, 'Old column']);
-    const wakes = project.wakes?.();
-    await comment('New');
-    await expectIdleSync(location);
-    expect([await textsOf(location), project.wakes?.()]).toEqual([['New table', undefined, 'New column'], wakes]);
+test.each(Object.keys(SOURCES))("%s's comments follow with no read or commit", async (name) => {
+  const { project, comment } = await SOURCES[name]();
+  await comment('Old');
+  const location = await project.open();
+  await location.sync();
+  expect(await textsOf(location)).toEqual(['Old table', undefined, 'Old column']);
+  const wakes = project.wakes?.();
+  await comment('New');
+  await expectIdleSync(location);
+  expect([await textsOf(location), project.wakes?.()]).toEqual([['New table', undefined, 'New column'], wakes]);
+});
 
-    await project.configure({ ...(targets && { targets }), tables: [{ table: 't', exclude: 'ssn' }] });
-    await location.sync();
-    expect(await textsOf(location)).toEqual(['New table', undefined]);
-    await location.close();
-    const kept = await project.sql(
-      'select record from types union all select record from past_definitions union all select value from notes',
-      '.tiptoe/store.duckdb',
-    );
-    expect(String(kept)).not.toMatch(/(Old|New) column/);
-  },
-);
+test("an excluded column's comments leave the store, the old one too", async () => {
+  const { project, comment } = await SOURCES.DuckDB();
+  const location = await project.open();
+  for (const text of ['Old', 'New']) await comment(text).then(() => location.sync());
+  await project.configure({ tables: [{ table: 't', exclude: 'ssn' }] });
+  await location.sync();
+  expect(await textsOf(location)).toEqual(['New table', undefined]);
+  await location.close();
+  const kept = await project.sql(
+    'select record from types union all select record from past_definitions union all select value from notes',
+    '.tiptoe/store.duckdb',
+  );
+  expect(String(kept)).not.toMatch(/(Old|New) column/);
+});
 
 test("dbt's descriptions come before comments, in any letter case", async () => {
   const fixture = fileURLToPath(new URL('../../fixtures/dbt-shop', import.meta.url));

@@ -2,14 +2,20 @@ import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/cli
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { Client as Client2025 } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport as StdioTransport2025 } from '@modelcontextprotocol/sdk/client/stdio.js';
-import { expect, onTestFinished, test } from 'vitest';
+import { beforeEach, expect, onTestFinished, test } from 'vitest';
 import { BIN, createProject } from '../support/project.js';
-import { FOREVER, SHOP, WITH_EDGE, daemonConfig, serveHere, serveShop } from '../support/server.js';
-import { SLEEP, queryProcesses, queued } from './support.js';
+import { FOREVER, WITH_EDGE, serveHere, serveShop } from '../support/server.js';
+import { quickOrSoak } from '../support/soak.js';
+import { warmSources } from '../support/warm-sources.js';
+import { SLEEP, queryProcesses, queued, syncedShop } from './support.js';
+
+beforeEach(warmSources);
 
 const INFO = { name: 'test', version: '1' };
 const newClient = () => new Client(INFO, { versionNegotiation: { mode: { pin: '2026-07-28' } } });
 const commandIn = ({ dir }) => ({ command: process.execPath, args: [BIN, 'mcp', '--project', dir] });
+/** The SDK starts a second process to ask for the revision, unless its transport is a subclass. */
+const Transport = quickOrSoak(class extends StdioClientTransport {}, StdioClientTransport);
 
 async function connected(client, transport) {
   await client.connect(transport);
@@ -63,32 +69,31 @@ test('a daemon serves the 2026 revision, and a cancelled query is stopped', asyn
 });
 
 test('`tiptoe mcp` serves the 2026 revision, alone and then through a daemon that starts later', async () => {
-  const project = await createProject(daemonConfig(WITH_EDGE), SHOP);
-  await project.json('sync');
-  const agent = await connected(newClient(), new StdioClientTransport(commandIn(project)));
+  const project = await syncedShop(WITH_EDGE);
+  const agent = await connected(newClient(), new Transport(commandIn(project)));
   await expectEveryTool(agent);
   await serveHere(project);
   await expectEveryTool(agent);
 });
 
 test('`tiptoe mcp` serves a 2025 client, and blocks no sync while it waits or runs a query', async () => {
-  const project = await createProject(daemonConfig({ ...WITH_EDGE, server: { query: { timeout: '10m' } } }), SHOP);
-  const { commit } = await project.json('sync');
+  const project = await syncedShop({ ...WITH_EDGE, server: { query: { timeout: '10m' } } });
   const transport = new StdioTransport2025(commandIn(project));
   const agent = await connected(new Client2025(INFO), transport);
   const { cursor } = await agent.call('changes_poll');
-  void agent.call('query', { sql: `${SLEEP} from orders` }).catch(() => undefined);
+  void agent.call('query', { sql: `${SLEEP}, orders` }).catch(() => undefined);
   const waits = [
     agent.call('changes_poll', { cursor, wait: FOREVER }),
-    agent.call('commits_list', { after: commit, wait: FOREVER }),
+    agent.call('commits_list', { after: project.first, wait: FOREVER }),
   ];
   await expect.poll(() => queryProcesses(transport.pid)).toHaveLength(1);
   await project.sql('delete from orders where id = 1');
-  const next = (await project.json('sync')).commit;
+  const location = await project.open();
+  const next = (await location.sync().finally(() => location.close())).commit;
   const [{ blocks }, { commits }] = await Promise.all(waits);
   expect([blocks[0].cause.graph_commit_id, commits[0].graph_commit_id]).toEqual([next, next]);
   expect((await agent.call('query', { sql: 'select id from orders' })).rows).toEqual([[2]]);
-  const { rows, truncated } = await agent.call('query', { sql: `select repeat('"', 500000) from range(20)` });
+  const { rows, truncated } = await agent.call('query', { sql: `select repeat('"', 500000) from range(4)` });
   expect([rows.length, truncated]).toEqual([3, true]);
 });
 

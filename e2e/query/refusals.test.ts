@@ -1,14 +1,19 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { beforeEach, expect, test } from 'vitest';
 import { REFUSED_FUNCTIONS } from '../../src/query/child/statement.js';
 import { runSql } from '../support/duckdb.js';
 import { createProject } from '../support/project.js';
-import { SHOP, daemonConfig, serveShop, verdict } from '../support/server.js';
+import { daemonConfig, serveHere, serveShop, verdict } from '../support/server.js';
+import { warmSources } from '../support/warm-sources.js';
 import { SLEEP, cacheOf, filesIn, queryProcesses, queued } from './support.js';
 
-const count = async (shop) => (await shop.post('query', { sql: 'select count(*) from orders' })).body.rows;
+beforeEach(warmSources);
+
+/** A daemon that has never synced, for tests that need no table. */
+const serveEmpty = async (server) => serveHere(await createProject(daemonConfig({ server })));
+const two = async (daemon) => (await daemon.post('query', { sql: 'select 2' })).body.rows;
 
 test('bad SQL, a write, and a reach for a file, the network, a setting or another graph are each a 400', async () => {
   const finance = await createProject(daemonConfig({ name: 'finance' }), 'create table pay as select 1 as amount');
@@ -56,7 +61,8 @@ test('bad SQL, a write, and a reach for a file, the network, a setting or anothe
   const bodies = [{}, { sql: 1 }, { sql: 'select 1', limit: 0 }, { sql: 'select 1', params: [1] }];
   for (const params of [[{}], [[1, 'a']], [2 ** 53]]) bodies.push({ sql: 'select $1', params });
   for (const body of bodies) expect(verdict(await shop.post('query', body))).toBe('400 bad_request');
-  expect([await count(shop), existsSync(path('leak'))]).toEqual([[['2']], false]);
+  const counted = await shop.post('query', { sql: 'select count(*) from orders' });
+  expect([counted.body.rows, existsSync(path('leak'))]).toEqual([[['2']], false]);
   const shown = await shop.post('query', {
     sql: 'from orders, duckdb_databases(), pragma_database_list, duckdb_views',
   });
@@ -92,48 +98,48 @@ test('nothing of one query reaches the next, and its process has none of the env
 });
 
 test('past the memory or the time it is a 413 that names the setting, and the next query is answered', async () => {
-  const shop = await serveShop({ server: { query: { memory: '100MB' } } });
+  const daemon = await serveEmpty({ query: { memory: '50MB' } });
   const expectRefusal = async (sql, setting) => {
-    const { status, body } = await shop.post('query', { sql });
+    const { status, body } = await daemon.post('query', { sql });
     expect([status, body.error], sql).toEqual([413, expect.stringContaining(`server.query.${setting}`)]);
-    expect(await count(shop)).toEqual([['2']]);
+    expect(await two(daemon)).toEqual([[2]]);
   };
   await expectRefusal("select length(repeat('x', 2000000000))", 'memory');
   await expectRefusal('select length(list(range)) from range(200000000)', 'memory');
-  await shop.project.configure(daemonConfig({ server: { query: { timeout: '2s' } } }));
-  await shop.reload();
+  await daemon.project.configure(daemonConfig({ server: { query: { memory: '50MB', timeout: '2s' } } }));
+  await daemon.reload();
   await expectRefusal(SLEEP, 'timeout');
 });
 
 test('32 queries wait their turn and the next is a 429; a closed connection stops its query, and so does a stop', async () => {
-  const shop = await serveShop({ server: { query: { at_once: 1, timeout: '10m' } } });
+  const daemon = await serveEmpty({ query: { at_once: 1, timeout: '10m' } });
   const [running, leaving] = [new AbortController(), new AbortController()];
-  const sleep = ({ signal }) => shop.post('query', { sql: SLEEP }, { signal }).catch(() => 'left');
-  await count(shop);
+  const sleep = ({ signal }) => daemon.post('query', { sql: SLEEP }, { signal }).catch(() => 'left');
+  await two(daemon);
   const [pid] = await queryProcesses();
   void sleep(running);
-  await queued(shop, 1);
+  await queued(daemon, 1);
   for (let i = 0; i < 30; i++) void sleep(leaving);
-  const patient = [count(shop), count(shop)];
-  await queued(shop, 1, 32);
-  const refused = await shop.post('query', { sql: 'select 1' });
+  const patient = [two(daemon), two(daemon)];
+  await queued(daemon, 1, 32);
+  const refused = await daemon.post('query', { sql: 'select 1' });
   expect([verdict(refused), refused.headers.get('retry-after')]).toEqual(['429 too_many_requests', '1']);
-  expect((await shop.get('snapshot')).status).toBe(200);
+  expect((await daemon.get('snapshot')).status).toBe(200);
   leaving.abort();
-  await queued(shop, 1, 2);
+  await queued(daemon, 1, 2);
   running.abort();
-  expect(await Promise.all(patient)).toEqual([[['2']], [['2']]]);
+  expect(await Promise.all(patient)).toEqual([[[2]], [[2]]]);
   expect(await queryProcesses()).not.toContain(pid);
 
   const last = sleep({});
-  await queued(shop, 1);
-  await shop.stop();
+  await queued(daemon, 1);
+  await daemon.stop();
   expect([verdict(await last), await queryProcesses()]).toEqual(['503 unavailable', []]);
 });
 
 test('`read` does not allow a query, and `query` allows nothing else', async () => {
   const actors = { reader: { token: 'r', allow: ['read', 'export'] }, analyst: { token: 'q', allow: 'query' } };
-  const shop = await serveShop({ server: { actors } }, SHOP);
-  expect(verdict(await shop.as('r').post('query', { sql: 'select 1' }))).toBe('403 forbidden');
-  expect([await count(shop.as('q')), verdict(await shop.as('q').poll())]).toEqual([[['2']], '403 forbidden']);
+  const daemon = await serveEmpty({ actors });
+  expect(verdict(await daemon.as('r').post('query', { sql: 'select 1' }))).toBe('403 forbidden');
+  expect([await two(daemon.as('q')), verdict(await daemon.as('q').poll())]).toEqual([[[2]], '403 forbidden']);
 });

@@ -1,6 +1,15 @@
 import { readFile, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { createProject } from '../support/project.js';
+import { SHOP, daemonConfig } from '../support/server.js';
+
+/** A project that has been synced, and whose store nobody holds. */
+export async function syncedShop(config = {}) {
+  const project = await createProject(daemonConfig(config), SHOP);
+  const location = await project.open();
+  return { ...project, first: (await location.sync().finally(() => location.close())).commit };
+}
 
 /** Each file under a folder, at any depth. */
 export async function filesIn(dir) {
@@ -17,8 +26,8 @@ export async function queryProcesses(parent = process.pid) {
   return children.filter((_, i) => commands[i].includes('query/child')).map(Number);
 }
 
-/** SQL that takes longer than any test, and no processor time. */
-export const SLEEP = 'select sleep_ms(600000)';
+/** SQL that takes longer than any test. It sleeps while it is bound, since DuckDB spins while another thread sleeps in a stream. */
+export const SLEEP = 'from range(coalesce(sleep_ms(600000)::int, 1))';
 
 /** Resolves once this many queries of a daemon in this process have their turn, and this many wait for one. */
 export function queued({ host }, running, waiting = 0) {

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, readdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { exportMirror } from '../src/typed/export.js';
 import { spoolBaseline } from '../src/typed/spool.js';
 import { quoteName, quoteText } from '../src/util/sql.js';
@@ -12,26 +12,36 @@ import { DUCKDB_TARGET, createProject, tempDir } from './support/project.js';
 import { serveHere } from './support/server.js';
 import { snowflakeProject } from './support/snowflake/project.js';
 import { soakTest } from './support/soak.js';
+import { warmSources } from './support/warm-sources.js';
 
-const ONE_ROW = 'create table t (id int primary key); insert into t values (1)';
+beforeEach(warmSources);
 
 /** Every export is read by DuckDB 1.x. */
 const query = (sql) => runSqlInDuckdb1(`set TimeZone = 'UTC'; ${sql}`);
 
-/** Syncs, and gives an export that runs in this process. */
+/** Exports in this process, from a function that gives a baseline's lines. */
+const exporter = (project, baseline) => (out, more) =>
+  exportMirror({
+    out: join(project.dir, out),
+    project: project.dir,
+    spool: (dir) => spoolBaseline(baseline, undefined, dir),
+    signal: new AbortController().signal,
+    ...more,
+  });
+
 async function synced(project) {
   const location = await project.open();
   expect((await location.sync()).ok).toBe(true);
-  const spool = (dir) => spoolBaseline(() => location.baseline({ describe: true }), undefined, dir);
-  const exportTo = (out, more) =>
-    exportMirror({
-      out: join(project.dir, out),
-      project: project.dir,
-      spool,
-      signal: new AbortController().signal,
-      ...more,
-    });
-  return { ...project, location, exportTo };
+  return { ...project, exportTo: exporter(project, () => location.baseline({ describe: true })) };
+}
+
+/** The lines of a baseline whose tables each have one column, `v`, with these values. */
+function baselineOf(tables, exportType = 'INTEGER') {
+  const columns = [{ name: 'v', type: 'any', export_type: exportType }];
+  const entries = Object.entries(tables);
+  const types = entries.map(([name, values]) => ({ name, kind: 'node', count: values.length, columns }));
+  const rows = entries.flatMap(([type, values]) => values.map((v, id) => ({ type, id: String(id), data: { v } })));
+  return [{ snapshot: { types } }, ...rows].map((line) => `${JSON.stringify(line)}\n`);
 }
 
 /** A table of a database or a Parquet file: for each column, its type and its values as sorted text. */
@@ -48,18 +58,16 @@ async function contents(path, table, run = query) {
   return Object.fromEntries(types.map(([name, type], i) => [name, { type, values: values[i] }]));
 }
 
-describe('every DuckDB type', () => {
+test('every DuckDB type keeps its values, and its type where DuckDB 1.x or Parquet has one that holds them', async () => {
+  const project = await synced(await createProject({}, 'create table t as from test_all_types()'));
+  const source = await contents(join(project.dir, DUCKDB_TARGET.path), 't', (sql) =>
+    runSql(':memory:', `set TimeZone = 'UTC'; ${sql}`),
+  );
+  // The same instants, and below the same fields: these two only print in another way.
+  source.timestamp_tz_ns.values = source.timestamp_tz_ns.values.map((text) => text?.replace('+00', ''));
   async function exported(out, table) {
-    const project = await synced(await createProject({}, 'create table t as from test_all_types()'));
     const result = await project.exportTo(out);
-    const [source, copy] = [
-      await contents(join(project.dir, DUCKDB_TARGET.path), 't', (sql) =>
-        runSql(':memory:', `set TimeZone = 'UTC'; ${sql}`),
-      ),
-      await contents(result.out, table),
-    ];
-    // The same instants, and the same fields: these two only print in another way.
-    source.timestamp_tz_ns.values = source.timestamp_tz_ns.values.map((text) => text?.replace('+00', ''));
+    const copy = await contents(result.out, table);
     copy.tuple.values = copy.tuple.values.map((text) =>
       text?.replace(/^\{(.*)\}$/s, '($1)').replace(/'element\d': /g, ''),
     );
@@ -73,29 +81,28 @@ describe('every DuckDB type', () => {
     };
   }
 
-  test('keeps its values and, where DuckDB 1.x has it, its type in a database', async () => {
-    const { changed, retyped, warnings } = await exported('out.duckdb', 't');
-    expect([changed, warnings]).toEqual([[], [expect.stringMatching(/timestamp_tz_ns .* TIMESTAMP_NS, in UTC/)]]);
-    expect(retyped).toEqual({
-      union: 'VARCHAR',
-      empty_struct: 'VARCHAR',
-      timestamp_tz_ns: 'TIMESTAMP_NS',
-      tuple: 'STRUCT(element1 INTEGER, element2 VARCHAR)',
-    });
+  const database = await exported('out.duckdb', 't');
+  expect([database.changed, database.warnings]).toEqual([
+    [],
+    [expect.stringMatching(/timestamp_tz_ns .* TIMESTAMP_NS, in UTC/)],
+  ]);
+  expect(database.retyped).toEqual({
+    union: 'VARCHAR',
+    empty_struct: 'VARCHAR',
+    timestamp_tz_ns: 'TIMESTAMP_NS',
+    tuple: 'STRUCT(element1 INTEGER, element2 VARCHAR)',
   });
 
-  test('keeps its values in Parquet, as text where Parquet has no type that holds them', async () => {
-    const { changed, retyped, warnings } = await exported('out', 't.parquet');
-    expect(changed).toEqual([]);
-    const warned = warnings.map((warning) => /^t\.(\w+)/.exec(warning)[1]);
-    expect(warned.map((name) => `${name} ${retyped[name]}`).sort()).toEqual([
-      'hugeint VARCHAR',
-      'interval VARCHAR',
-      'time_tz VARCHAR',
-      'timestamp_tz_ns TIMESTAMP_NS',
-      'uhugeint VARCHAR',
-    ]);
-  });
+  const { changed, retyped, warnings } = await exported('out', 't.parquet');
+  expect(changed).toEqual([]);
+  const warned = warnings.map((warning) => /^t\.(\w+)/.exec(warning)[1]);
+  expect(warned.map((name) => `${name} ${retyped[name]}`).sort()).toEqual([
+    'hugeint VARCHAR',
+    'interval VARCHAR',
+    'time_tz VARCHAR',
+    'timestamp_tz_ns TIMESTAMP_NS',
+    'uhugeint VARCHAR',
+  ]);
 });
 
 test('Parquet keeps big integers, intervals and zoned times typed when they fit, and never rounds them', async () => {
@@ -153,20 +160,10 @@ test.each([
   ['TIMESTAMPTZ_NS', '9999-12-31T00:30:00.000000001Z', 'VARCHAR', '9999-12-31T00:30:00.000000001Z'],
   ['TIMESTAMPTZ_NS[]', ['2024-03-10T00:30:00.0000001Z'], 'TIMESTAMP_NS[]', "['2024-03-10 00:30:00.0000001']"],
 ])('a %s of %s keeps its nanoseconds, as %s', async (exportType, ts, type, text) => {
-  const dir = await tempDir();
-  const columns = [{ name: 'ts', type: 'any', export_type: exportType }];
-  const lines = [
-    { snapshot: { types: [{ name: 't', kind: 'node', count: 1, columns }] } },
-    { type: 't', id: '1', data: { ts } },
-  ];
-  const { out, warnings } = await exportMirror({
-    out: join(dir, 'out.duckdb'),
-    project: dir,
-    spool: (workDir) => spoolBaseline(() => lines.map((line) => `${JSON.stringify(line)}\n`), undefined, workDir),
-    signal: new AbortController().signal,
-  });
-  expect(await contents(out, 't')).toEqual({ ts: { type, values: [text] } });
-  expect(warnings).toEqual([expect.stringMatching(/^t\.ts has values/)]);
+  const exportTo = exporter({ dir: await tempDir() }, () => baselineOf({ t: [ts] }, exportType));
+  const { out, warnings } = await exportTo('out.duckdb');
+  expect(await contents(out, 't')).toEqual({ v: { type, values: [text] } });
+  expect(warnings).toEqual([expect.stringMatching(/^t\.v has values/)]);
 });
 
 test("Postgres's types are kept, with every digit", async () => {
@@ -228,67 +225,62 @@ test('from Postgres, names that differ only in case all arrive, and so does a nu
     expect(told).toContain(`T.A cannot keep its name, and is called ${Object.keys(table)[1]}.`);
 });
 
-test.each(['out [1].duckdb', "it's [1]/out"])(
-  'odd names and ids, edges and empty tables arrive in %s',
-  async (path) => {
-    const names = ['../up', 'a/b', `q"'`, ',"id":', 'lines', 'é😀', 'x'.repeat(300)];
-    const ids = ['","data":', '",', ',', '\\', 'é😀\u0301\t\r\n', ''];
-    const values = ids.map((id) => `(${quoteText(id)}, ${quoteText(id)})`);
-    const odd = names.map(
-      (name) =>
-        `create table ${quoteName(name)} (id text primary key, v text); insert into ${quoteName(name)} values ${values};`,
-    );
-    const project = await synced(
-      await createProject(
-        {},
-        `${odd.join('')} create table empty (id bigint primary key, line text references lines (id));
+test('odd names and ids, edges and empty tables arrive, also at an odd path', async () => {
+  const names = ['../up', 'a/b', `q"'`, ',"id":', 'lines', 'é😀', 'x'.repeat(300)];
+  const ids = ['","data":', '",', ',', '\\', 'é😀\u0301\t\r\n', ''];
+  const values = ids.map((id) => `(${quoteText(id)}, ${quoteText(id)})`);
+  const odd = names.map(
+    (name) =>
+      `create table ${quoteName(name)} (id text primary key, v text); insert into ${quoteName(name)} values ${values};`,
+  );
+  const project = await synced(
+    await createProject(
+      {},
+      `${odd.join('')} create table empty (id bigint primary key, line text references lines (id));
        create table child (id int primary key, line text references lines (id)); insert into child values (1, '","data":'), (2, null)`,
-      ),
-    );
+    ),
+  );
+  for (const path of ['out [1].duckdb', "it's [1]/out"]) {
     const { out, tables } = await project.exportTo(path);
     const of = (type) => contents(out, tables.find((table) => table.type === type).name);
     const texts = (sorted) => ({ type: 'VARCHAR', values: sorted });
     const oddTypes = tables.filter(({ type }) => !/^(child|empty)/.test(type));
     expect(oddTypes).toHaveLength(names.length);
     for (const { type } of oddTypes)
-      expect(await of(type)).toEqual({ id: texts(ids.toSorted()), v: texts(ids.toSorted()) });
+      expect(await of(type), `${type} in ${path}`).toEqual({ id: texts(ids.toSorted()), v: texts(ids.toSorted()) });
     expect(await of('empty')).toEqual({ id: { type: 'BIGINT', values: [] }, line: texts([]) });
     expect(await of('empty_line')).toEqual({ from: texts([]), to: texts([]) });
     expect(await of('child_line')).toEqual({ from: texts(['1']), to: texts(['","data":']) });
     if (!path.endsWith('.duckdb')) expect(await readdir(out)).toHaveLength(tables.length);
-  },
-);
+  }
+});
 
 describe('exporting again to the same place', () => {
+  async function projectOf(tables = { t: [1] }) {
+    const project = await createProject();
+    return { ...project, exportTo: exporter(project, () => baselineOf(tables)) };
+  }
+
   test.each([
     ['out.duckdb', 't'],
     ['out', 't.parquet'],
   ])('replaces %s, unless the new export fails', async (path, table) => {
-    const project = await synced(await createProject({}, `${ONE_ROW}; create table old as select 1`));
+    const project = await projectOf({ t: [1], old: [1] });
     const { out } = await project.exportTo(path);
     const before = await readdir(project.dir);
-    await project.sql('insert into t values (2); drop table old');
-    await project.location.sync();
-    await project.location.sync({ prune: true, tables: ['old'] });
-    async function* cutShort() {
-      for await (const lines of project.location.baseline({ describe: true }))
-        if (lines.startsWith('{"snap')) yield lines;
-    }
-    await expect(project.exportTo(path, { spool: (dir) => spoolBaseline(cutShort, undefined, dir) })).rejects.toThrow(
-      '0 of the 2 rows',
-    );
-    await expect(project.exportTo(path, { signal: AbortSignal.abort(new Error('stopped')) })).rejects.toThrow(
-      'stopped',
-    );
-    expect((await contents(out, table)).id.values).toEqual(['1']);
+    const lines = baselineOf({ t: [1, 2] });
+    const exportAgain = exporter(project, () => lines);
+    await expect(exporter(project, () => lines.slice(0, 1))(path)).rejects.toThrow('0 of the 2 rows');
+    await expect(exportAgain(path, { signal: AbortSignal.abort(new Error('stopped')) })).rejects.toThrow('stopped');
+    expect((await contents(out, table)).v.values).toEqual(['1']);
 
-    await project.exportTo(path);
-    expect((await contents(out, table)).id.values).toEqual(['1', '2']);
+    await exportAgain(path);
+    expect((await contents(out, table)).v.values).toEqual(['1', '2']);
     expect([existsSync(join(out, 'old.parquet')), await readdir(project.dir)]).toEqual([false, before]);
   });
 
   test('replaces a database that was only queried, and not one that was written to', async () => {
-    const project = await synced(await createProject({}, ONE_ROW));
+    const project = await projectOf();
     const { out } = await project.exportTo('out.duckdb');
     await runSql(out, 'from t');
     await project.exportTo('out.duckdb');
@@ -298,7 +290,7 @@ describe('exporting again to the same place', () => {
   });
 
   test('leaves alone whatever an export did not write', async () => {
-    const project = await synced(await createProject({}, ONE_ROW));
+    const project = await projectOf();
     await mkdir(join(project.dir, 'out'));
     await project.exportTo('out');
     await mkdir(join(project.dir, 'theirs'));
@@ -311,7 +303,7 @@ describe('exporting again to the same place', () => {
   });
 
   test('leaves alone an export that has become a source', async () => {
-    const project = await synced(await createProject({}, ONE_ROW));
+    const project = await projectOf();
     await project.exportTo('copy.duckdb');
     await project.configure({ targets: { main: DUCKDB_TARGET, copy: { adapter: 'duckdb', path: 'copy.duckdb' } } });
     await expect(project.exportTo('copy.duckdb')).rejects.toThrow('would touch a source');
@@ -362,7 +354,7 @@ soakTest('a table of 1,000 columns is exported in each format', async () => {
   ]);
 });
 
-test.each(['alone', 'through a daemon'])('the command takes --table, --ids and --format, %s', async (how) => {
+test('the command takes --table, --ids and --format, alone and through a daemon', async () => {
   const project = await createProject(
     {
       sync: { every: 'off' },
@@ -372,25 +364,28 @@ test.each(['alone', 'through a daemon'])('the command takes --table, --ids and -
      create table notes as select -1 as a, 'x' as b, '=1+1' as "@note", -1.50 as n, '-5' as minus, '' as empty, null::text as none,
        'a;=1' as "b;=""", e'\\n=1,"' as lines`,
   );
-  await project.json('sync');
-  if (how !== 'alone') await serveHere(project);
+  const location = await project.open();
+  await location.sync().finally(() => location.close());
   const { out, warnings } = await project.json('export', '--out', 'all.bin', '--format', 'duckdb', '--ids');
   const joined = `select n."@note", p._id_1 from db.about join db.notes n on n._id = "from" join db.Pairs p on p._id = "to"`;
   expect(await query(`attach '${out}' as db (read_only); ${joined}`)).toEqual([['=1+1', 'own']]);
   expect(warnings).toEqual(['Pairs._id cannot keep its name, and is called _id_1.']);
 
-  const csv = await project.json('export', '--out', 'csv', '--format', 'csv', '--table', 'NOTES', '--table', 'pairs');
-  expect((await readdir(csv.out)).sort()).toEqual(['Pairs.csv', 'notes.csv']);
-  expect(await readFile(join(csv.out, 'notes.csv'), 'utf8')).toBe(
-    `a,b,'@note,n,minus,empty,none,"b;=""",lines\n-1,x,'=1+1,-1.50,'-5,"",,"a;=1","'\n=1,"""\n`,
-  );
-
-  const before = await readdir(project.dir);
-  for (const [args, message] of [
-    [['--out', 'x', '--table', 'nots'], 'The nearest is notes'],
-    [['--out', 's3://key:secret@bucket/x'], 'cannot write to s3://. '],
-    [['--out', 'x', '--format', 'xlsx'], 'duckdb, parquet, csv'],
-  ])
+  async function expectRefusal(args, message) {
+    const before = await readdir(project.dir);
     expect(await project.run('export', ...args)).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
-  expect(await readdir(project.dir)).toEqual(before);
+    expect(await readdir(project.dir)).toEqual(before);
+  }
+  await expectRefusal(['--out', 's3://key:secret@bucket/x'], 'cannot write to s3://. ');
+  await expectRefusal(['--out', 'x', '--format', 'xlsx'], 'duckdb, parquet, csv');
+
+  for (const how of ['alone', 'served']) {
+    if (how === 'served') await serveHere(project);
+    const csv = await project.json('export', '--out', how, '--format', 'csv', '--table', 'NOTES', '--table', 'pairs');
+    expect((await readdir(csv.out)).sort(), how).toEqual(['Pairs.csv', 'notes.csv']);
+    expect(await readFile(join(csv.out, 'notes.csv'), 'utf8'), how).toBe(
+      `a,b,'@note,n,minus,empty,none,"b;=""",lines\n-1,x,'=1+1,-1.50,'-5,"",,"a;=1","'\n=1,"""\n`,
+    );
+    await expectRefusal(['--out', 'x', '--table', 'nots'], 'The nearest is notes');
+  }
 });

@@ -2,12 +2,15 @@ import { existsSync } from 'node:fs';
 import * as fs from 'node:fs/promises';
 import { createServer } from 'node:http';
 import { dirname, join } from 'node:path';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { stringify } from 'yaml';
 import { Cursors } from '../src/feed/cursor.js';
 import { BASELINE, CURSOR_FILE, exportKind } from '../src/output/kinds.js';
 import { Output } from '../src/output/write.js';
 import { DUCKDB_TARGET, createProject, tempDir } from './support/project.js';
+import { warmSources } from './support/warm-sources.js';
+
+beforeEach(warmSources);
 
 const ONE_ROW = 'create table t (id int primary key); insert into t values (1)';
 const CURSOR = 'WyI5MTZiMTI2ODJiZTY2OTc4IiwxLDE3LCIiXQ0123456789abcdefghijkl';
@@ -132,13 +135,16 @@ describe('what a project depends on', () => {
     const project = await createProject({}, ONE_ROW);
     await (await project.open()).sync();
     const source = await fs.readFile(join(project.dir, 'source.duckdb'));
-    const runs = await Promise.all([
-      project.run('changes', 'baseline', '--out', 'source.duckdb'),
-      project.run('changes', 'baseline', '--out', '.tiptoe/store.duckdb', '--server', await stalledServer()),
-      project.run('changes', 'follow', '--cursor-file', 'source.duckdb.wal'),
-      project.run('export', '--out', '.tiptoe/new'),
-    ]);
-    for (const run of runs) expect(run).toMatchObject({ code: 2, stderr: expect.stringContaining('would touch') });
+    for (const args of [
+      ['changes', 'baseline', '--out', 'source.duckdb'],
+      ['changes', 'baseline', '--out', '.tiptoe/store.duckdb', '--server', await stalledServer()],
+      ['changes', 'follow', '--cursor-file', 'source.duckdb.wal'],
+      ['export', '--out', '.tiptoe/new'],
+    ])
+      expect(await project.run(...args), args.join(' ')).toMatchObject({
+        code: 2,
+        stderr: expect.stringContaining('would touch'),
+      });
     expect(source.equals(await fs.readFile(join(project.dir, 'source.duckdb')))).toBe(true);
   });
 });
@@ -195,14 +201,14 @@ test('any cursor counts as one, also with a BOM and CRLF', async () => {
 
 /** A daemon that begins a baseline and never ends it. */
 async function stalledServer() {
-  const server = createServer((_, response) => response.writeHead(200).write(ROW));
+  const server = createServer((_, response) => response.writeHead(200).write('{"snapshot":{"types":[]}}\n'));
   await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
   onTestFinished(() => (server.closeAllConnections(), void server.close()));
   return `http://127.0.0.1:${server.address().port}`;
 }
 
 test("a killed command's draft is removed by the next, and a live one's is not", async () => {
-  const project = await createProject({}, ONE_ROW);
+  const project = await createProject();
   const remote = ['--server', await stalledServer(), '--graph', 'shop'];
   const [first, second] = [
     project.start(['changes', 'baseline', '--out', 'rows', ...remote]),

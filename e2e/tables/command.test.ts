@@ -3,7 +3,7 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import pg from 'pg';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { Client } from '../../src/client/index.js';
 import { readConfig } from '../../src/location/adapters.js';
 import { killAt } from '../support/kill.js';
@@ -11,7 +11,10 @@ import { throughPgBouncer } from '../support/pgbouncer.js';
 import { createProject } from '../support/project.js';
 import { serveHere } from '../support/server.js';
 import { soakTest } from '../support/soak.js';
-import { openApp, sharedDatabase, table } from './support.js';
+import { warmSources } from '../support/warm-sources.js';
+import { EMBEDDED, openApp, sharedDatabase, table } from './support.js';
+
+beforeEach(warmSources);
 
 const database = sharedDatabase();
 
@@ -91,7 +94,7 @@ soakTest('a process that is killed at any statement of a retype leaves the table
 });
 
 test('a silent server fails the delivery, a pause starts it over, and no error shows the password', async () => {
-  const app = await openApp(database);
+  const app = await openApp(database, EMBEDDED);
   await app.write({ t: table({ id: 'INTEGER' }, [[1]]) });
   await app.sync();
   const real = new URL(database.url);

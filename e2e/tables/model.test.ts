@@ -1,10 +1,9 @@
 import pg from 'pg';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { STORES } from '../support/mirror.js';
 import { seeded } from '../support/random.js';
 import { Replica } from '../support/replica.js';
 import { quickOrSoak } from '../support/soak.js';
-import { openApp, sharedDatabase } from './support.js';
+import { EMBEDDED, openApp, sharedDatabase } from './support.js';
 
 const database = sharedDatabase();
 const FIRST_SEED = Number(process.env.TIPTOE_FIRST_SEED ?? 1);
@@ -131,7 +130,7 @@ test.each(Array.from({ length: SEEDS }, (_, i) => FIRST_SEED + i))(
   async (seed) => {
     const random = seeded(seed);
     const { chance, pick } = random;
-    const app = await openApp(database, await STORES[seed % 2 ? 'embedded' : 'Postgres']());
+    const app = await openApp(database, seed % 2 ? EMBEDDED : {});
     const source = createSource(random);
     const commits = new Map([[null, {}]]);
     const excluded = { columns: [], tables: [] };

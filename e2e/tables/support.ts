@@ -12,6 +12,7 @@ import { connect, createDatabase } from '../support/postgres.js';
 import { createProject } from '../support/project.js';
 
 export const FILE_TARGET = { adapter: fileURLToPath(new URL('adapter.js', import.meta.url)), file: 'source.json' };
+export const EMBEDDED = { store: '.tiptoe' };
 
 /** A table of the file source. Rows are arrays, in the order of `columns`. */
 export const table = (columns, rows, more = {}) => ({
@@ -32,11 +33,14 @@ export function sharedDatabase() {
   return shared;
 }
 
-/** A project with a Postgres destination that is called directly, so that a test says when it delivers. */
+/**
+ * A project with a Postgres destination that is called directly, so that a test says when it delivers. Unless the config names a
+ * `store`, its mirror is a graph of its own in that database.
+ */
 export async function openApp(database, config = {}, project = undefined) {
-  const base = project ? {} : { targets: { main: FILE_TARGET }, ...config };
-  project ??= await createProject(base);
   const schema = `s${randomBytes(4).toString('hex')}`;
+  const base = project ? {} : { name: schema, store: database.url, targets: { main: FILE_TARGET }, ...config };
+  project ??= await createProject(base);
   const open = async () => Host.open(await readConfig(project.dir));
   const app = {
     project,

@@ -1,7 +1,8 @@
 import { cp, rm } from 'node:fs/promises';
+import pg from 'pg';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { connect } from '../support/postgres.js';
-import { FILE_TARGET, openApp, sharedDatabase, table } from './support.js';
+import { EMBEDDED, FILE_TARGET, openApp, sharedDatabase, table } from './support.js';
 
 const database = sharedDatabase();
 
@@ -278,7 +279,7 @@ test("a missing table stays until it is pruned, one changed by hand is rebuilt, 
 
 describe('nothing is emptied by', () => {
   test('a lost store, a second one with the same config, or another destination', async () => {
-    const app = await openApp(database);
+    const app = await openApp(database, EMBEDDED);
     await app.publish(shop());
     const { id } = app.host.store;
     await app.loseStore();
@@ -305,7 +306,7 @@ describe('nothing is emptied by', () => {
   });
 
   test('a restored store, whose commits have ids that were used before, or a reborn branch', async () => {
-    const app = await openApp(database, { targets: { main: FILE_TARGET, dev: FILE_TARGET } });
+    const app = await openApp(database, { ...EMBEDDED, targets: { main: FILE_TARGET, dev: FILE_TARGET } });
     await app.publish({ people: people() });
     await app.withStoreClosed((dir) => cp(dir, `${dir}.backup`, { recursive: true }));
     await app.publish({ orders: orders(), people: table(PEOPLE, [[1, 'a', null]]) });
@@ -345,6 +346,11 @@ test('readers see the old rows while a delivery waits, rivals take turns, and a 
   expect(await app.rows('orders')).toEqual([[8, 1]]);
 
   await holder.query(`begin; select from ${app.schema}.people`);
+  // The seconds that a delivery waits for a table pass a hundred times as fast.
+  const { query } = pg.Client.prototype;
+  vi.spyOn(pg.Client.prototype, 'query').mockImplementation(function (sql, ...rest) {
+    return query.call(this, /^SET LOCAL lock_timeout/.test(sql) ? sql.replace(/s'$/, "0ms'") : sql, ...rest);
+  });
   await expect(app.publish({ people: table({ id: 'INTEGER' }, [[1]]) })).rejects.toThrow(
     /people could not be written.*holds a lock/,
   );

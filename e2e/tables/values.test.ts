@@ -1,9 +1,12 @@
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { createDatabase } from '../support/postgres.js';
 import { createProject } from '../support/project.js';
 import { snowflakeProject } from '../support/snowflake/project.js';
 import { soakTest } from '../support/soak.js';
-import { openApp, sharedDatabase, table } from './support.js';
+import { warmSources } from '../support/warm-sources.js';
+import { EMBEDDED, openApp, sharedDatabase, table } from './support.js';
+
+beforeEach(warmSources);
 
 const database = sharedDatabase();
 
@@ -251,7 +254,7 @@ test('a key is never approximated, merged with another or cut', async () => {
 soakTest('a database that is not UTF8 gets the characters that it has, and fails on the others', async () => {
   const latin = await createDatabase({ encoding: 'LATIN1' });
   onTestFinished(latin.drop);
-  const app = await openApp(latin);
+  const app = await openApp(latin, EMBEDDED);
   const notes = (note) => ({ t: table({ id: 'INTEGER', note: 'VARCHAR' }, [[7, note]]) });
   await app.publish(notes('é'));
   expect(await latin.query(`select ascii(note) from ${app.schema}.t`)).toEqual([{ ascii: 0xe9 }]);

@@ -6,6 +6,7 @@ import { STORES } from '../support/mirror.js';
 import { createProject } from '../support/project.js';
 import { Replica } from '../support/replica.js';
 import { serveHere } from '../support/server.js';
+import { quickOrSoak } from '../support/soak.js';
 import { errorOf, interpose, openPast, pagesOf } from './support.js';
 
 const numbered = (count, more = {}) => ({
@@ -149,7 +150,8 @@ test("a fork's diff is right where both sides have changed, also if the parent i
   expect(await errorOf(location.diff({ base: '\0' }))).toMatch(/^not_found/);
 });
 
-describe.each(Object.keys(STORES))('on the %s store', (store) => {
+// Noticing an erasure and filling a page are the same code on both stores.
+describe.each(quickOrSoak(['Postgres'], Object.keys(STORES)))('on the %s store', (store) => {
   test('nothing that was erased can be reached, at any moment or by any older token', async () => {
     const past = await openPast(store);
     const { location } = past;

@@ -1,9 +1,12 @@
-import { expect, test } from 'vitest';
+import { beforeEach, expect, test } from 'vitest';
 import { markdownLines } from '../../src/cli/diff-markdown.js';
 import { listingsOf } from '../../src/cli/diff-text.js';
 import { PollSummary } from '../../src/cli/poll-summary.js';
 import { readingsOf } from '../../src/lookup/ids.js';
 import { createProject } from '../support/project.js';
+import { warmSources } from '../support/warm-sources.js';
+
+beforeEach(warmSources);
 
 const SQL = `
   create table items(price decimal(6,2) primary key, name text, n int);

@@ -14,8 +14,10 @@ const TABLES = {
   events: { key: [], links: { person: 'people' }, columns: ['person', 'what'] },
 };
 const VALUES = [null, 1, 2, 'a', 'a"\\\u001f~é', [1, { b: 2 }]];
-/** Each run takes all of these, with row changes between them. */
+/** A run takes all of these, with row changes between them. */
 const EVENTS = ['add', 'fork', 'add', 'drop', 'rekey', 'prune', 'fork', 'return', 'trim', 'drop'];
+/** Enough to reach the SQL that the embedded store has of its own. */
+const FEW_EVENTS = ['add', 'fork', 'drop', 'rekey', 'trim'];
 
 function createSource(random) {
   const cell = (column) => (/^(boss|person)$/.test(column) ? random.pick([null, 1, 2, 3, 9]) : random.pick(VALUES));
@@ -207,7 +209,7 @@ describe.each(Object.keys(STORES))('on the %s store', (store) => {
     };
 
     await sync('main', 'rows');
-    for (const event of EVENTS) {
+    for (const event of store === 'embedded' ? quickOrSoak(FEW_EVENTS, EVENTS) : EVENTS) {
       if (event === 'fork') {
         if (sides.pr) await location.deleteBranch('pr');
         await location.createBranch({ name: 'pr' });

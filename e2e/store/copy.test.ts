@@ -8,10 +8,17 @@ import { connect, query } from '../support/postgres.js';
 import { outcomes } from '../support/project.js';
 import { Replica } from '../support/replica.js';
 import { daemonConfig, postgresStore, serveHere, verdict } from '../support/server.js';
+import { quickOrSoak } from '../support/soak.js';
 import { openHooked, rows } from '../webhooks/support.js';
 import { addOddRows, contentsOf } from './support.js';
 
-test('every table of the store, and every odd value, arrives on the way to Postgres, back, and to another folder', async () => {
+async function expectRefusal(project, to, code, error, ...flags) {
+  const result = await project.run('store', 'copy', '--to', to, ...flags);
+  expect(result, to).toMatchObject({ code, stdout: '', stderr: expect.stringMatching(error) });
+  expect(result.stderr).not.toContain('hunter2');
+}
+
+test('every table of the store, and every odd value, arrives on the way to Postgres and back', async () => {
   const mirror = await openShop('embedded');
   const { project } = mirror;
   // Past the length at which DuckDB's threads lose lines.
@@ -21,17 +28,17 @@ test('every table of the store, and every odd value, arrives on the way to Postg
   const original = await contentsOf(project, '.tiptoe');
   expect(Object.keys(original).filter((table) => original[table].length === 0)).toEqual([]);
 
-  for (const store of [await postgresStore(), 'back', 'again']) {
+  for (const store of [await postgresStore(), 'back', ...quickOrSoak([], ['again'])]) {
     expect(await project.json('store', 'copy', '--to', store)).toMatchObject({ commits: 2 });
     expect(await contentsOf(project, store)).toEqual(original);
     await mirror.configure({ store });
   }
-  const modes = await Promise.all(['again', 'again/store.duckdb'].map((path) => stat(join(project.dir, path))));
+  const modes = await Promise.all(['back', 'back/store.duckdb'].map((path) => stat(join(project.dir, path))));
   expect(modes.map(({ mode }) => mode & 0o077)).toEqual([0, 0]);
-  expect(await readdir(join(project.dir, 'again'))).toEqual(['.gitignore', 'store.duckdb']);
+  expect(await readdir(join(project.dir, 'back'))).toEqual(['.gitignore', 'store.duckdb']);
 });
 
-test('a store copied to Postgres and back, under a syncing daemon, serves the same feed to an old cursor', async () => {
+test('a store that is copied under a syncing daemon serves the same feed to an old cursor', async () => {
   const mirror = await openShop('embedded', { people: people() }, daemonConfig());
   const { project } = mirror;
   await project.json('token', '--new');
@@ -44,10 +51,10 @@ test('a store copied to Postgres and back, under a syncing daemon, serves the sa
   await daemon.client.createBranch({ name: 'first' });
   const { cursor } = await daemon.client.poll();
 
-  for (const store of [await postgresStore(), 'back']) {
+  for (const store of [await postgresStore(), ...quickOrSoak([], ['back'])]) {
     let isCopying = true;
     const copied = project.json('store', 'copy', '--to', store).finally(() => (isCopying = false));
-    for (let i = 0; i < 8 && isCopying; i++) await commit();
+    for (let i = 0; i < quickOrSoak(3, 8) && isCopying; i++) await commit();
     const { commits } = await copied;
     const { blocks } = await daemon.client.poll({ cursor });
     await daemon.stop();
@@ -69,8 +76,8 @@ test('a store copied to Postgres and back, under a syncing daemon, serves the sa
 
 test('a commit that lands while a Postgres store is dumped is left out whole', async () => {
   const mirror = await openShop('Postgres', undefined, daemonConfig());
-  await mirror.sync();
   const daemon = await serveHere(mirror.project);
+  await daemon.graph.sync();
   const before = await contentsOf(mirror.project, mirror.base.store);
   const locker = await connect(mirror.base.store);
   await locker.query('begin; lock tiptoe.resumes');
@@ -87,17 +94,18 @@ test('a commit that lands while a Postgres store is dumped is left out whole', a
 test('the first sync of a copy reads nothing and is not held, also in a store that had been opened before', async () => {
   const mirror = await openShop('embedded', undefined, { tables: [{ table: '*', exclude: ['ssn'] }] });
   const use = (store) => mirror.configure({ store, tables: [{ table: '*', exclude: ['ssn'] }] });
-  const stores = ['.tiptoe', await postgresStore(), 'back'];
-  for (const store of stores.toReversed()) await use(store).then(() => mirror.use(() => undefined));
+  const stores = [await postgresStore(), 'back'];
+  for (const store of stores) await use(store).then(() => mirror.use(() => undefined));
+  await use('.tiptoe');
   await mirror.sync();
-  for (const store of stores.slice(1)) {
+  for (const store of stores) {
     await mirror.project.json('store', 'copy', '--to', store);
     await use(store);
-    expect(outcomes(await mirror.sync())).toEqual({
-      orders: 'skipped token_unchanged',
-      people: 'skipped token_unchanged',
-    });
-    const found = await mirror.use((location) => location.rowEdges({ type: 'people', id: '1' }));
+    const [report, found] = await mirror.use(async (location) => [
+      await location.sync(),
+      await location.rowEdges({ type: 'people', id: '1' }),
+    ]);
+    expect(outcomes(report)).toEqual({ orders: 'skipped token_unchanged', people: 'skipped token_unchanged' });
     expect(found.edges).toMatchObject([{ id: '7', properties: { total: 5 } }]);
   }
 });
@@ -115,11 +123,9 @@ test('a webhook goes on in a copy from where it was, with nothing sent twice or 
   expect(receiver.requests[2].id).toBe(receiver.requests[1].id);
 });
 
-test('a killed copy leaves nothing that passes for a store, and can be made again', async () => {
-  const mirror = await openShop('embedded', undefined, daemonConfig());
-  const { project } = mirror;
-  await mirror.sync();
-  await serveHere(project);
+test('a killed copy leaves nothing that passes for a store, and can be made again, but only once', async () => {
+  const { project } = await openShop('embedded', undefined, daemonConfig());
+  await (await serveHere(project)).graph.sync();
   const url = await postgresStore();
   const points = {
     copy: killAt('before', 'node:fs/promises', 'rename', { match: /store\.duckdb$/ }),
@@ -131,21 +137,22 @@ test('a killed copy leaves nothing that passes for a store, and can be made agai
   expect(await query(url, "select from pg_namespace where nspname = 'tiptoe'")).toEqual([]);
   const reader = await openShop('embedded', undefined, { store: join(project.dir, 'copy') });
   await expect(reader.project.open()).rejects.toThrow(/holds other files/);
-  for (const to of Object.keys(points))
+  for (const to of Object.keys(points)) {
     expect(await project.json('store', 'copy', '--to', to)).toMatchObject({ commits: 1 });
+    await expectRefusal(project, to, 2, /not empty/);
+  }
 });
 
 test('a place that cannot take the copy is refused, stays as it was, and no error shows a password', async () => {
   const mirror = await openShop('embedded');
   const { project } = mirror;
   await mirror.sync();
-  const url = await postgresStore();
-  for (const to of ['full', url]) await project.json('store', 'copy', '--to', to);
   const files = await readdir(project.dir);
-  const absent = Object.assign(new URL(url), { password: 'hunter2', pathname: 'absent' }).href;
-  for (const [to, code, error, ...flags] of [
-    ['full', 2, /not empty/],
-    [url, 2, /not empty/],
+  const absent = Object.assign(new URL(process.env.TIPTOE_TEST_POSTGRES_URL), {
+    password: 'hunter2',
+    pathname: 'absent',
+  }).href;
+  for (const refusal of [
     ['.', 2, /holds other files.*Point --to/],
     ['tiptoe.yaml', 2, /No copy was made/],
     ['.tiptoe', 2, /store's own folder/],
@@ -158,11 +165,8 @@ test('a place that cannot take the copy is refused, stays as it was, and no erro
     ]),
     ['new', 2, /whole store/, '--graph', 'shop'],
     ['new', 2, /--server/, '--server', 'http://127.0.0.1:1'],
-  ]) {
-    const result = await project.run('store', 'copy', '--to', to, ...flags);
-    expect(result, to).toMatchObject({ code, stdout: '', stderr: expect.stringMatching(error) });
-    expect(result.stderr).not.toContain('hunter2');
-  }
+  ])
+    await expectRefusal(project, ...refusal);
   expect(await readdir(project.dir)).toEqual(files);
 });
 

@@ -1,10 +1,13 @@
-import { expect, onTestFinished, test } from 'vitest';
+import { beforeEach, expect, onTestFinished, test } from 'vitest';
 import { openShop, people } from '../exclusions/support.js';
 import { createDatabase, query, startCluster } from '../support/postgres.js';
 import { createProject, outcomes } from '../support/project.js';
 import { Replica } from '../support/replica.js';
 import { quickOrSoak } from '../support/soak.js';
 import { tuplesRead } from '../support/tuples.js';
+import { warmSources } from '../support/warm-sources.js';
+
+beforeEach(warmSources);
 
 const LOSE = `delete from versions where id = '"1"'`;
 /** A loss that no trigger sees, as from a fault of the disk. */

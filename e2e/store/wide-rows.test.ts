@@ -3,13 +3,14 @@ import { LineFile } from '../../src/store/duckdb/line-file.js';
 import { openShop } from '../exclusions/support.js';
 import { Replica } from '../support/replica.js';
 
-const rows = Array.from({ length: 100 }, (_, id) => ({
+/** Just over the 8 MiB from which a window is written. */
+const rows = Array.from({ length: 86 }, (_, id) => ({
   id,
   ssn: `SECRET-${id}`,
   body: `é\t"${id}\n`.padEnd(100_000, 'x'),
 }));
 
-test('pages of wide rows share one read of the embedded store, which an erasure or a trim outdates', async () => {
+test('pages of wide rows share one read of the embedded store if there is room, which an erasure or a trim outdates', async () => {
   const mirror = await openShop('embedded', { t: { key: ['id'], rows } });
   const location = await mirror.project.open();
   await location.sync();
@@ -30,13 +31,9 @@ test('pages of wide rows share one read of the embedded store, which an erasure 
   expect(Object.keys(blocks[0].changes[0].after.properties)).toEqual(['id', 'body']);
   await location.trimHistory({ before: '0s' });
   await expect(location.poll({ page_token })).rejects.toMatchObject({ code: 'gone' });
-});
 
-test('with no room for a window, wide rows are read from the log', async () => {
-  const mirror = await openShop('embedded', { t: { key: ['id'], rows } });
-  const location = await mirror.project.open();
-  await location.sync();
-  const writes = vi.spyOn(LineFile, 'write').mockRejectedValue(new Error('No space left on device'));
-  expect([...(await Replica.fromBaseline(location.baseline())).rows('t').values()]).toEqual(rows);
+  writes.mockClear().mockRejectedValue(new Error('No space left on device'));
+  const fromLog = [...(await Replica.fromBaseline(location.baseline())).rows('t').values()];
+  expect(fromLog).toEqual(rows.map(({ id, body }) => ({ id, body })));
   expect(writes).toHaveBeenCalledOnce();
 });

@@ -1,6 +1,6 @@
 import { appendFile, chmod, lstat, readFile, readdir, rename, stat, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { expect, test, vi } from 'vitest';
+import { beforeEach, expect, test, vi } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { suggestLocally } from '../../src/cli/local-suggestions.js';
 import { Client } from '../../src/client/index.js';
@@ -9,7 +9,10 @@ import { TARGET, openShop } from '../exclusions/support.js';
 import { createProject, outcomes } from '../support/project.js';
 import { serveHere } from '../support/server.js';
 import { snowflakeProject } from '../support/snowflake/project.js';
+import { warmSources } from '../support/warm-sources.js';
 import { expectedOf, foundIn, tablesSql } from './support.js';
+
+beforeEach(warmSources);
 
 const SHOP = {
   people: { rows: [1, 2].map((id) => ({ id, ssn: `SECRET-${id}` })) },

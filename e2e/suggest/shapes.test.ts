@@ -1,6 +1,9 @@
-import { expect, test } from 'vitest';
+import { beforeEach, expect, test } from 'vitest';
 import { openMirror } from '../support/mirror.js';
+import { warmSources } from '../support/warm-sources.js';
 import { expectedOf, foundIn, tablesSql } from './support.js';
+
+beforeEach(warmSources);
 
 // biome-ignore format: tables
 const SCHEMAS = {

@@ -104,12 +104,11 @@ describe.each(quickOrSoak(['Postgres'], Object.keys(STORES)))('on the %s store',
 
       const held = { type: 'people', outcome: 'failed', reason: 'held', error: expect.stringMatching(message) };
       await mirror.use(async (location) => {
-        for (const request of [{ dry_run: true }, {}, { force: true }, { tables: ['people'] }]) {
+        // The second sync finds what the first has remembered.
+        for (const request of [{ dry_run: true }, {}, {}]) {
           const report = await location.sync(request);
           expect([report.ok, report.erased, report.tables.at(-1)]).toMatchObject([false, undefined, held]);
         }
-        await location.sync({ accept: true, tables: ['orders'] });
-        expect((await location.sync()).tables.at(-1)).toMatchObject(held);
         expect([(await location.status()).ok, (await location.doctor()).ok]).toEqual([false, false]);
       });
       expect([(await mirror.rows()).people, (await mirror.rows('fork')).people]).toEqual(before);
@@ -118,6 +117,24 @@ describe.each(quickOrSoak(['Postgres'], Object.keys(STORES)))('on the %s store',
       expect((await mirror.sync({ accept: true, tables: ['PEOPLE'] })).ok).toBe(true);
       expect((await mirror.sync()).ok).toBe(true);
       expect(columnsOf(await mirror.rows())).toBe(after);
+    },
+  );
+
+  test.each(quickOrSoak(['an excluded column is renamed', 'a column pattern would erase'], Object.keys(CASES)))(
+    'neither force, nor naming the table, nor accepting another ends a hold: %s',
+    async (name) => {
+      const [first, { source, config = first }] = CASES[name];
+      const mirror = await holdShop(store, shop(), first);
+      await mirror.sync();
+      const before = (await mirror.rows()).people;
+      await mirror.write({ ...shop(), people: people({ name: 'newer' }), ...source });
+      await mirror.configure(config);
+      await mirror.sync({ accept: true, tables: ['orders'] });
+      for (const request of [{}, { force: true }, { tables: ['people'] }]) {
+        const report = await mirror.sync(request);
+        expect([report.ok, report.erased, outcomes(report).people]).toEqual([false, undefined, 'failed held']);
+      }
+      expect((await mirror.rows()).people).toEqual(before);
     },
   );
 

@@ -115,7 +115,7 @@ test('a copy is private, is kept until its table changes, and is rebuilt when de
     () => rm(cache, { recursive: true }),
     () => truncate(copy, 0),
     () => truncate(copy, size >> 1),
-    () => writeFile(copy, 'not a database'),
+    ...quickOrSoak([], [() => writeFile(copy, 'not a database')]),
     async () => writeFile(copy, (await readFile(copy)).fill(7, size - 200_000, size - 100_000)),
   ];
   for (const damage of damages) expect(await damage().then(total)).toBe('2');

@@ -8,14 +8,17 @@ import { SLEEP, cacheOf, filesIn, queryProcesses, syncedShop } from './support.j
 
 beforeEach(warmSources);
 
-test.each(['alone', 'through a daemon'])('it prints a table, CSV or JSON, %s', async (how) => {
+test('it prints a table, CSV or JSON, and the same alone as through a daemon', async () => {
   const project = await syncedShop();
-  if (how !== 'alone') await serveHere(project);
   const sql = `-- A comment is no flag.
     select name || chr(27) as "=who", -1.50 as n, '-0.0'::double as z, '-5' as t, null as "no", '' as e, ['a,"'] as l
     from customers where id >= $1 order by id`;
   const print = (...flags) => project.run('query', sql, '--param', '1', '--limit', '1', ...flags);
+  const misspell = () => project.run('query', 'from ordrs');
+  const alone = [await print('--format', 'csv'), await print('--json'), await misspell()];
+  await serveHere(project);
   const [table, csv, json] = [await print(), await print('--format', 'csv'), await print('--json')];
+  const refusal = await misspell();
   expect(table.stdout.split('\n')).toEqual([
     '=who           n   z  t   no    e  l',
     'Ada\\u001b  -1.50  -0  -5  NULL     ["a,\\""]',
@@ -30,12 +33,14 @@ test.each(['alone', 'through a daemon'])('it prints a table, CSV or JSON, %s', a
   });
   for (const { code, stderr } of [table, csv, json])
     expect([code, stderr]).toEqual([0, 'warning: The answer is truncated after 1 row, by --limit.\n']);
-  expect(await project.run('query', 'from ordrs')).toMatchObject({
+  expect(refusal).toMatchObject({
     code: 2,
     stdout: '',
     stderr: expect.stringContaining('nearest is orders'),
   });
-  if (how === 'alone') return;
+  const parsed = (run) => ({ ...run, stdout: JSON.parse(run.stdout) });
+  expect(alone.with(1, parsed(alone[1]))).toEqual([csv, parsed(json), refusal]);
+
   // A plan keeps its lines, and one long value pads no other row.
   expect((await project.run('query', 'explain select 1')).stdout).toMatch(/^╭─.*╮\n│/);
   const { stdout } = await project.run('query', "select repeat('x', n) as v, 1 from (values (1), (100000)) as t(n)");

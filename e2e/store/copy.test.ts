@@ -28,7 +28,7 @@ test('every table of the store, and every odd value, arrives on the way to Postg
   const original = await contentsOf(project, '.tiptoe');
   expect(Object.keys(original).filter((table) => original[table].length === 0)).toEqual([]);
 
-  for (const store of [await postgresStore(), 'back', ...quickOrSoak([], ['again'])]) {
+  for (const store of [await postgresStore(), ...quickOrSoak([], ['between']), 'back']) {
     expect(await project.json('store', 'copy', '--to', store)).toMatchObject({ commits: 2 });
     expect(await contentsOf(project, store)).toEqual(original);
     await mirror.configure({ store });

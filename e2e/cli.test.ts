@@ -2,9 +2,12 @@ import { execFile } from 'node:child_process';
 import { readFile, readdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { expect, test } from 'vitest';
+import { beforeEach, expect, test } from 'vitest';
 import { createProject } from './support/project.js';
 import { soakTest } from './support/soak.js';
+import { warmSources } from './support/warm-sources.js';
+
+beforeEach(warmSources);
 
 const TABLE = "create table t (id int primary key, v text); insert into t values (1, 'a'), (2, 'b'), (3, 'c')";
 

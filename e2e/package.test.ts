@@ -9,6 +9,7 @@ import { buildProgram } from '../src/cli/program.js';
 import { findBinaries } from './support/postgres-cluster.js';
 import { createDatabase } from './support/postgres.js';
 import { createProject, tempDir } from './support/project.js';
+import { residentInBash } from './support/resident.js';
 import { quickOrSoak } from './support/soak.js';
 
 const run = async (command, args, cwd) => (await promisify(execFile)(command, args, { cwd })).stdout;
@@ -122,9 +123,13 @@ test('the tutorial works word for word, and shows what its commands print', asyn
   const page = await readFile('docs/tutorial.md', 'utf8');
   const [BLOCK, COMMAND] = [/(?<=^```console\n)[^]*?(?=^```)/gm, /(?<=^\$ )(?:.*<<'EOF'\n[^]*?^EOF|.*)\n/gm];
   const commands = page.match(BLOCK).flatMap((block) => block.match(COMMAND));
-  const script = ['set -eo pipefail; exec 2>&1\n', ...commands.map((command) => `${command}printf '\\0'\n`)].join('');
   const PATH = [join(home, 'bin'), process.env.PATH, findBinaries()].filter(Boolean).join(delimiter);
   const env = { ...process.env, PATH, APP_DATABASE_URL: database.url, PSQLRC: '/dev/null' };
+  // Each start costs a second, so only the soak leaves every command to the installed package.
+  const quicker = `${await residentInBash(env)}
+    tiptoe() { if [ "$1" = example ]; then command tiptoe "$@"; else resident "$@"; fi; }\n`;
+  const steps = commands.map((command) => `${command}printf '\\0'\n`);
+  const script = ['set -eo pipefail; exec 2>&1\n', quickOrSoak(quicker, ''), ...steps].join('');
   const { stdout } = await promisify(execFile)('bash', ['-c', script], { cwd: dir, env }).catch((error) => {
     throw new Error(error.stdout);
   });

@@ -1,5 +1,7 @@
 import { fork } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer } from 'node:net';
 import { onTestFinished } from 'vitest';
 
 const idle = [];
@@ -45,4 +47,22 @@ export async function runCommand(args, { cwd, env = {} }) {
   isBusy = false;
   idle.push(child.off('exit', onExit));
   return { code, signal: null, stdout, stderr };
+}
+
+/** The text of a bash function `resident`, which has `runCommand` run its arguments. It prints stdout, and then stderr. */
+export async function residentInBash(env) {
+  const server = createServer((socket) => {
+    let asked = '';
+    socket.setEncoding('utf8').on('data', async (piece) => {
+      if (!(asked += piece).endsWith('\0\n')) return;
+      const [cwd, ...args] = asked.split('\0').slice(0, -1);
+      const { code, stdout, stderr } = await runCommand(args, { cwd, env });
+      socket.end(`${code}\n${stdout}${stderr}`);
+    });
+  }).listen(0, '127.0.0.1');
+  onTestFinished(() => void server.close());
+  await once(server, 'listening');
+  return String.raw`resident() {
+    { printf '%s\0' "$PWD" "$@"; echo; } >&3; read -r code <&3; cat <&3; return "$code"
+  } 3<>/dev/tcp/127.0.0.1/${server.address().port}`;
 }

@@ -30,11 +30,18 @@ function readUntil(stream, endMark) {
 }
 
 /**
- * Runs the built command to its end, in another process that earlier commands have warmed: loading modules is most of what
- * a short command costs. Locks, pipes and exit codes are real. Use `start` for signals, stdin, or what Node reads at start-up.
+ * Starts the built command in another process that earlier commands have warmed: loading modules is most of what a short
+ * command costs. Locks, pipes, signals and exit codes are real. Use `start` for `serve`, stdin, or what Node reads at start-up.
  */
-export async function runCommand(args, { cwd, env = {} }) {
+export function startCommand(args, options) {
   const child = idle.pop() ?? startResident();
+  return { child, exited: runIn(child, args, options) };
+}
+
+/** The same, to its end. */
+export const runCommand = (args, options) => startCommand(args, options).exited;
+
+async function runIn(child, args, { cwd, env = {} }) {
   const endMark = randomUUID();
   let isBusy = true;
   onTestFinished(() => void (isBusy && child.kill('SIGKILL')));

@@ -152,7 +152,7 @@ export async function serveUnsynced(config = {}, sql = SHOP, options = {}) {
 const syncedStores = new Map();
 
 /** Gives a project of SHOP the store that its first sync leaves, and returns that sync's commit. */
-async function fillStore(project, tables) {
+export async function fillStore(project, tables) {
   const [key, dir] = [JSON.stringify(tables), join(project.dir, '.tiptoe')];
   const file = join(dir, 'store.duckdb');
   if (syncedStores.has(key)) {

@@ -1,10 +1,10 @@
 import { beforeEach, expect, test } from 'vitest';
+import { expectText, useBrowser } from '../support/browser.js';
 import { DUCKDB_TARGET } from '../support/project.js';
 import { serveShop } from '../support/server.js';
 import { quickOrSoak } from '../support/soak.js';
-import { ON_REQUEST, SHOP, expectCount, focused, isInSight } from './support.js';
-import { expectText, useBrowser } from '../support/browser.js';
 import { warmSources } from '../support/warm-sources.js';
+import { ON_REQUEST, SHOP, expectCount, focused, isInSight } from './support.js';
 
 const visit = useBrowser();
 beforeEach(warmSources);
@@ -224,6 +224,22 @@ test('300 tables open on the most linked ones, which can be read, and Back retur
   await page.goBack();
   await expect.poll(() => page.evaluate('scrollY')).toBe(top);
   expect([await focused(page), await isInSight(link)]).toEqual(['t120 1', true]);
+
+  await page.evaluate(
+    "new Promise((done) => (addEventListener('scrollend', done), document.activeElement.blur(), scrollTo(0, 0)))",
+  );
+  await page.goForward();
+  await page.card('Chosen table').waitFor();
+  await page.goBack();
+  await expect.poll(() => focused(page)).toBe('t120 1');
+  expect(await page.evaluate('scrollY')).toBe(0);
+
+  await page.getByRole('searchbox').fill('t29');
+  await page.locator('.entry[href$="type=t295"]').press('Enter');
+  await expectText(page.card('Chosen table'), 't295');
+  await page.goBack();
+  await expect.poll(() => focused(page)).toBe('t295 1');
+  expect(await page.getByRole('searchbox').inputValue()).toBe('t29');
 
   await page.locator('figcaption a').click();
   await expectCount(page.locator('.edge'), 300);

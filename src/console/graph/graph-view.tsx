@@ -1,4 +1,5 @@
-import { useEffect, useRef, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { recall, remember } from '../data/entry.js';
 import { useHere } from '../data/here.js';
 import { search } from '../data/search.js';
 import { Card } from '../shell/card.js';
@@ -21,6 +22,12 @@ export function GraphView() {
   const { snapshot, address, linkTo } = useHere();
   const graph = graphOf(snapshot);
   const [text, setText] = useState('');
+  // Choosing a table ends a search, and Back returns to it.
+  useLayoutEffect(() => setText((recall('search') as string | undefined) ?? ''), [location.hash]);
+  const onText = (next: string) => {
+    remember('search', next);
+    setText(next);
+  };
   const [zoom, setZoom] = useState<number>();
   const chosen = graph.nodes.find(({ name }) => name === address.type);
   const found = search(graph.nodes, text, ({ name }) => name);
@@ -54,7 +61,7 @@ export function GraphView() {
     <Card title="Graph" aside={[size, zoomer]}>
       <div class="explorer" ref={explorer}>
         <form role="search" onSubmit={choose}>
-          <SearchBox text={text} onText={setText} />
+          <SearchBox text={text} onText={onText} />
         </form>
         <div class="beside" aria-live="polite">
           {address.type !== undefined && !chosen && (

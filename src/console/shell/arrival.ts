@@ -30,8 +30,9 @@ function keepPlace(view: HTMLElement): () => void {
   const { signal } = stop;
   // A view loads in steps, so the place may not be there yet.
   const growth = new ResizeObserver(() => {
-    scrollTo(0, Number(top));
+    // The focus comes first, since it scrolls too, and the reader may have moved on from that link.
     linksTo(href)[Number(nth)]?.focus();
+    scrollTo(0, Number(top));
     if (!view.querySelector('[aria-busy="true"], .loading')) settle();
   });
   let isReturning = top !== undefined;

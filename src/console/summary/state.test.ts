@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { TiptoeError } from '../../model/errors.js';
 import { monthOf } from '../credits/period.js';
 import { respelled } from '../data/address.js';
-import { describeSync } from '../sync/result.js';
+import { describeSync, readsOf } from '../sync/result.js';
 import { currentOf, groupsOf } from '../tables/groups.js';
 import { causesOf, marksOf } from '../timeline/marks.js';
 import { explain, moment } from '../words.js';
@@ -107,6 +107,13 @@ test('a sync is green only if nothing is left to read, and does not say that an 
   expect(sync(false, 'failed', 'failure_unchanged').rest).toBe(
     '1 table not tried, since its bad rows have not changed',
   );
+});
+
+test('the question before a wake names what has changed ahead of the checks that go along', () => {
+  const reasons = { a: 'recheck_due', b: 'reconcile_owed', c: 'token_changed', d: 'first_read' };
+  const tables = Object.entries(reasons).map(([type, reason]) => ({ type, reason, outcome: 'read' }));
+  const reads = readsOf({ tables: [...tables, { type: 'e', outcome: 'skipped' }] });
+  expect(reads.map(({ type }) => type)).toEqual(['c', 'd', 'a', 'b']);
 });
 
 test("a program's instructions are not shown to a person", () => {

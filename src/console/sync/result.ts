@@ -9,6 +9,13 @@ function wordsFor({ outcome, reason }: TableReport): string {
   return reason === 'failure_unchanged' ? 'not tried, since its bad rows have not changed' : OUTCOMES[outcome];
 }
 
+const isCheck = ({ reason }: TableReport) => reason === 'recheck_due' || reason === 'reconcile_owed';
+
+/** The tables that a plan reads. Checks come last: they mostly just go along, and would hide what causes the wake. */
+export function readsOf({ tables }: SyncReport): TableReport[] {
+  return tables.filter(({ outcome }) => outcome === 'read').sort((a, b) => Number(isCheck(a)) - Number(isCheck(b)));
+}
+
 /** What a sync did, in a line. It is green only if nothing is left to read. */
 export function describeSync({ tables, warehouse, destinations = [], ok }: SyncReport) {
   const changes = sumOf(tables, ({ inserted, updated, deleted }) => inserted + updated + deleted);

@@ -10,7 +10,6 @@ export type SyncState =
 
 const IDLE: SyncState = { step: 'idle' };
 
-export const readsOf = ({ tables }: SyncReport) => tables.filter(({ outcome }) => outcome === 'read');
 export const isBad = (result: SyncReport | Error) => result instanceof Error || !result.ok;
 
 export function useSync() {

@@ -4,7 +4,7 @@ import { Icon } from '../shell/icon.js';
 import { useSome } from '../shell/more.js';
 import { Name } from '../shell/name.js';
 import { line, plural, reasonText } from '../words.js';
-import { readsOf } from './use-sync.js';
+import { readsOf } from './result.js';
 
 const TABLES_AT_FIRST = 8;
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { fieldsOf, titleOf } from './describe.js';
-import { piecesOf, spellEdit, textOf, withSigns } from './text.js';
+import { lengthOf, piecesOf, spellEdit, textOf, withSigns } from './text.js';
 
 const shown = (...args) =>
   piecesOf(...args)
@@ -10,6 +10,10 @@ const shown = (...args) =>
 test('an update has the columns that differ, -0 among them', () => {
   const images = { before: { properties: { tags: ['a'], n: 0 } }, after: { properties: { tags: ['a'], n: -0 } } };
   expect(fieldsOf(images, [])).toEqual([{ name: 'n', before: 0, after: -0 }]);
+});
+
+test('an emoji counts as one character', () => {
+  expect(lengthOf('é 😀😀')).toBe(4);
 });
 
 test('values that differ do not read alike', () => {

@@ -15,6 +15,9 @@ export function textOf(value: unknown, other?: unknown): string {
   return typeof value === 'string' && !isBesideOtherType ? value : exactJson(value);
 }
 
+/** A text's length as SQL gives it, in code points. */
+export const lengthOf = (text: string) => text.replace(/[\u{10000}-\u{10ffff}]/gu, 'x').length;
+
 /** The nearest place at or before `index` where a cut splits no letter or emoji. */
 function boundary(text: string, index: number): number {
   return graphemes.segment(text).containing(index)?.index ?? text.length;

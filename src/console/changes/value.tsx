@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
 import { number } from '../words.js';
-import { piecesOf, textOf, withSigns } from './text.js';
+import { lengthOf, piecesOf, textOf, withSigns } from './text.js';
 
 /** A value as text, with nothing hidden in it. Beside `other`, what differs is marked. */
 export function Value({ of: value, other }: { of: unknown; other?: unknown }) {
@@ -19,7 +19,7 @@ export function Value({ of: value, other }: { of: unknown; other?: unknown }) {
       </bdi>
       {(isWhole || pieces.includes('gap')) && (
         <button type="button" class="quiet unfold" aria-expanded={isWhole} onClick={() => setWhole(!isWhole)}>
-          {isWhole ? 'Show less' : `Show all ${number(text.length)} characters`}
+          {isWhole ? 'Show less' : `Show all ${number(lengthOf(text))} characters`}
         </button>
       )}
     </>

@@ -34,7 +34,9 @@ export function Summary() {
       {status && status.problems.length > 0 && <Problems problems={status.problems} />}
       {warehouseError && warehouseError !== status.error && (
         <p class="notice tone-bad">
-          <Prose text={warehouseError} /> The rest of this page is what the store holds.
+          <Prose text={warehouseError} />
+          <br />
+          The rest of this page is what the store holds.
         </p>
       )}
       {status &&

@@ -64,9 +64,9 @@ describe.each(Object.keys(STORES))('kill -9 on the %s store', (store) => {
     const points = [
       ['before the commit', command, atCommit('before'), false],
       ['after the commit', command, atCommit('after'), true],
-      // Nothing that follows the commit differs between the stores.
-      ...(quickOrSoak(store === 'embedded', true) ? [['before the reply', daemon, atReply, true]] : []),
-    ];
+      ['before the reply', daemon, atReply, true],
+      // Both stores put the same statements in the one transaction, and the last point finds the store as the second does.
+    ].slice(0, quickOrSoak(store === 'embedded' ? 2 : 1, 3));
     await sync();
     for (const [i, [point, run, kill, isPublished]] of points.entries()) {
       await write(i + 1);

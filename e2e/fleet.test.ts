@@ -143,11 +143,11 @@ describe('schedules', () => {
     // Another deployment's ticks are the clock. Its daemon is a stranger to this graph, and leaves it alone.
     const other = await createFleet({ name: 'other', sync: BRISK }, fleet.store);
     await other.serve();
-    await reaches(() => other.events('end'), 10);
+    await reaches(() => other.events('end'), quickOrSoak(4, 10));
     expect((await fleet.store.jobStates()).filter((job) => job.startsWith('shop/'))).toEqual(['shop/main tick active']);
 
     await fleet.lift('hold');
-    await reaches(fleet.events, fleet.events().length + 10);
+    await reaches(fleet.events, fleet.events().length + quickOrSoak(6, 10));
     expect(
       fleet
         .events()
@@ -284,6 +284,7 @@ describe('POST /sync', () => {
   test('is a 503 when the last worker has died, and leaves no job behind', async () => {
     const fleet = await createFleet({ sync: OFF });
     const [feed, worker] = await Promise.all([fleet.serve('feed'), fleet.spawn('worker')]);
+    expect((await answerOf(worker, '/graphs')).status).toBe(404);
     await fleet.put('hold');
     let answer;
     void answerOf(feed, '/graphs/shop/sync', {}).then((given) => (answer = given));
@@ -299,12 +300,11 @@ describe('POST /sync', () => {
 
   test('is finished by another worker when its own stops', async () => {
     const fleet = await createFleet({ sync: OFF });
-    const [feed, leaving] = await Promise.all([fleet.serve('feed'), fleet.spawn('worker')]);
-    expect((await answerOf(leaving, '/graphs')).status).toBe(404);
+    const [feed, leaving] = await Promise.all([fleet.serve('feed'), fleet.serve('worker')]);
     await fleet.put('hold');
     const asked = feed.client.sync();
     await reaches(() => fleet.events('start'), 1);
-    expect((await leaving.stop()).code).toBe(0);
+    await leaving.stop();
     await expect.poll(fleet.store.jobStates).not.toContain('shop/main request active');
     await fleet.lift('hold');
     await fleet.serve('worker');

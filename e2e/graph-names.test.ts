@@ -80,7 +80,7 @@ test('an embedded store follows a new folder or name, with its history, ledger, 
   }
 });
 
-test('a daemon follows a new name, also during a sync, and so do the locations that are open', async () => {
+test('a daemon follows a new name, also during a sync, and so does a location that is open', async () => {
   const shop = await serveShop({}, SHOP, { configStillMs: 30 });
   const cursor = await shop.head();
   const waiting = shop.poll({ cursor, wait: FOREVER });
@@ -98,14 +98,9 @@ test('a daemon follows a new name, also during a sync, and so do the locations t
   expect([verdict(await shop.poll()), await shop.store.listGraphs()]).toEqual(['404 not_found', ['store']]);
   await shop.stop();
 
-  for (const isThroughDaemon of [false, true]) {
-    if (isThroughDaemon) await shop.project.serve();
-    const location = await shop.project.open();
-    const name = `through ${isThroughDaemon}`;
-    await shop.project.configure(daemonConfig({ name }));
-    expect(await location.sync()).toMatchObject({ graph: name, commit: null });
-    await location.close();
-  }
+  const location = await shop.project.open();
+  await shop.project.configure(daemonConfig({ name: 'market' }));
+  expect(await location.sync()).toMatchObject({ graph: 'market', commit: null });
 });
 
 test('a store that is outside the folder, holds several graphs or holds a guest is not renamed', async () => {

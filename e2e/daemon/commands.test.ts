@@ -1,9 +1,9 @@
 import { cp, lstat, mkdir, readFile, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { beforeEach, expect, test } from 'vitest';
+import { beforeEach, expect, onTestFinished, test } from 'vitest';
 import { createProject, tempDir } from '../support/project.js';
 import { Replica, brief } from '../support/replica.js';
-import { runCommand } from '../support/resident.js';
+import { runCommand, startCommand } from '../support/resident.js';
 import { FOREVER, SHOP, WITH_EDGE, blocksOf, serveHere, serveShop } from '../support/server.js';
 import { quickOrSoak } from '../support/soak.js';
 import { warmSources } from '../support/warm-sources.js';
@@ -21,6 +21,20 @@ async function syncedProject(sql = SHOP) {
   const cursor = await shop.head();
   await shop.stop();
   return { project: shop.project, cursor };
+}
+
+/** `changes follow --json`, with its `stdout` so far. */
+function follow({ dir }, ...args) {
+  const follower = { ...startCommand(['changes', 'follow', '--json', ...args], { cwd: dir }), stdout: '' };
+  follower.child.stdout.on('data', record);
+  onTestFinished(() => void follower.child.stdout.off('data', record));
+  function record(text) {
+    follower.stdout += text;
+  }
+  return Object.assign(follower, {
+    printed: (pattern) => expect.poll(() => follower.stdout, { interval: 10 }).toMatch(pattern),
+    interrupt: () => (follower.child.kill('SIGINT'), follower.exited),
+  });
 }
 
 /** Takes the store as a command would, and gives it back. */
@@ -88,7 +102,7 @@ test('with no daemon, follow and poll --wait block neither a sync nor a daemon t
   const { project, cursor } = await syncedProject();
   const file = join(project.dir, 'cursor');
   await writeFile(file, `\ufeff${cursor}\r\n`);
-  const follower = project.start(['changes', 'follow', '--json', '--cursor-file', file]);
+  const follower = follow(project, '--cursor-file', file);
   const poller = project.json('changes', 'poll', '--cursor', cursor, '--wait', String(FOREVER));
   await project.sql("insert into customers values (3, 'Cy')");
   await syncOnce(project);
@@ -103,7 +117,7 @@ test('with no daemon, follow and poll --wait block neither a sync nor a daemon t
   await project.sql("insert into customers values (5, 'Ed')");
   await syncOnce(project);
   await follower.printed(/"Ed".*\n/);
-  const { code, stdout } = await follower.stop('SIGINT');
+  const { code, stdout } = await follower.interrupt();
   expect([code, jsonLines(stdout).map(brief)]).toEqual([0, [3, 4, 5].map((id) => `insert customers ${id}`)]);
   const saved = (await readFile(file, 'utf8')).trim();
   expect(await (await project.open()).poll({ cursor: saved })).toMatchObject({ blocks: [], caught_up: true });
@@ -114,13 +128,13 @@ test.for([
   ...quickOrSoak([], [['that is far behind', 100_000, '1', () => {}]]),
 ])('a follower %s does not block a sync', async ([, rows, limit, hinder]) => {
   const { project } = await syncedProject(`${SHOP}; insert into customers select i, 'x' from range(3, ${rows}) r(i)`);
-  const follower = project.start(['changes', 'follow', '--json', '--start', 'beginning', '--limit', limit]);
+  const follower = follow(project, '--start', 'beginning', '--limit', limit);
   await follower.printed(/\n/);
   hinder(follower);
   const { commit } = await syncOnce(project);
   expect(follower.stdout.split('\n').length).toBeLessThan(rows);
   follower.child.stdout.resume();
-  expect([commit, follower.child.exitCode]).toEqual([null, null]);
+  expect([commit, (await follower.interrupt()).code]).toEqual([null, 0]);
 });
 
 test('baseline writes through a link, prints its cursor, and replaces nothing that is not a file', async () => {

@@ -20,11 +20,9 @@ test('a location syncs, polls and follows in this process, and closing it ends f
   expect((await last).done).toBe(true);
 });
 
-test('a location goes through the daemon that holds its store, also after a kill and a restart, and a second daemon is refused', async () => {
-  const project = await createProject(
-    daemonConfig({ server: { actors: { app: { token: 'x', allow: 'read' } } } }),
-    SHOP,
-  );
+test('a location goes through the daemon that holds its store, also after a kill, a restart and a new name, and a second daemon is refused', async () => {
+  const config = daemonConfig({ server: { actors: { app: { token: 'x', allow: 'read' } } } });
+  const project = await createProject(config, SHOP);
   const daemon = await project.serve();
   await expect(serveHere(project)).rejects.toThrow(daemon.url);
   const shop = await project.open();
@@ -34,9 +32,11 @@ test('a location goes through the daemon that holds its store, also after a kill
   await daemon.stop('SIGKILL');
   await expect(shop.poll()).rejects.toMatchObject({ code: 'unavailable' });
   expect(existsSync(join(project.dir, '.tiptoe', 'daemon.json'))).toBe(true);
-  const next = await serveHere(project);
+  const next = await serveHere(project, { configStillMs: 30 });
   await shop.sync();
   expect([next.runsOf(), blocksOf((await waiting).value)]).toMatchObject([1, [{ length: 4 }]]);
+  await project.configure({ ...config, name: 'market' });
+  expect(await shop.sync()).toMatchObject({ graph: 'market', commit: null });
 });
 
 test('upkeep calls name a field that is missing, and pass over one too many', async () => {

@@ -77,26 +77,17 @@ test("another store's token is refused, and --no-auth does not override actors",
   expect(await guarded.project.run('token', '--server', guarded.url)).toMatchObject({ code: 2, stdout: '' });
 });
 
-test('on a terminal, serve prints a link with the token in its fragment', async () => {
+test('on a terminal, serve prints a link with the token, and a program that takes over its port after a kill is sent no secret', async () => {
   const project = await createProject(daemonConfig());
   const terminal = join(project.dir, 'terminal.cjs');
   await writeFile(terminal, 'process.stdout.isTTY = true;');
   const daemon = await project.serve([], { ...AUTH, env: { NODE_OPTIONS: `--require ${terminal}` } });
   const [, url, token] = await daemon.printed(/(http\S+)\/#token=(\S+)\n/);
   expect((await httpTo(url, token).poll()).status).toBe(200);
-  expect(daemon.stderr).not.toContain(token);
-});
-
-test('off a terminal, serve prints no token, and a program that takes over its port after a kill is sent no secret', async () => {
-  const project = await createProject(daemonConfig());
-  const daemon = await project.serve([], { ...AUTH, env: { TIPTOE_LOG: 'debug' } });
-  const { token } = await project.json('token');
-  expect((await httpTo(daemon.url, token).poll()).status).toBe(200);
   const location = await project.open();
   expect((await location.snapshot()).types).toEqual([]);
   const { text: ready } = await httpTo(daemon.url).get('/readyz');
-  const { stdout, stderr } = await daemon.stop('SIGKILL');
-  expect(stdout + stderr).not.toContain(token);
+  expect((await daemon.stop('SIGKILL')).stderr).not.toContain(token);
 
   const heard = [];
   const stranger = createServer(({ url, headers }, response) => (heard.push({ url, headers }), response.end(ready)));

@@ -16,10 +16,11 @@ import {
   verdict,
 } from '../support/server.js';
 
-test("on SIGTERM waiters get their poll's answer at once, and the process exits", async () => {
+test("on SIGTERM waiters get their poll's answer at once, and the process exits, having printed no token off a terminal", async () => {
   const project = await createProject(daemonConfig(), SHOP);
-  const daemon = await project.serve();
-  const http = httpTo(daemon.url);
+  const daemon = await project.serve([], { noAuth: false, env: { TIPTOE_LOG: 'debug' } });
+  const { token } = await project.json('token');
+  const http = httpTo(daemon.url, token);
   const { commit } = (await http.post('sync')).body;
   const cursor = await http.head();
   const waits = [http.poll({ cursor, wait: FOREVER }), http.get('commits', { after: commit, wait: FOREVER })];
@@ -28,6 +29,7 @@ test("on SIGTERM waiters get their poll's answer at once, and the process exits"
   await once(unused, 'connect');
   await expect.poll(() => http.metric('waiters')).toBe(2);
   expect(await daemon.stop()).toMatchObject({ code: 0, stdout: `listening on ${daemon.url}\n` });
+  expect(daemon.stderr).not.toContain(token);
   const [changes, commits] = await Promise.all(waits);
   expect(changes.body).toEqual({ blocks: [], cursor, caught_up: true });
   expect(commits.body.commits).toEqual([]);

@@ -16,9 +16,9 @@ async function silentUrl() {
   return `http://127.0.0.1:${server.address().port}`;
 }
 
-/** A process of its own, since it must also exit. The driver would keep it for minutes. */
+/** The command must also end, with nothing left to wait for. The driver would keep it for minutes. */
 async function commandsWarehouse(project) {
-  return warehouseOf(JSON.parse((await project.start(['status', '--json']).exited).stdout));
+  return warehouseOf(JSON.parse((await project.run('status', '--json')).stdout));
 }
 
 test('while a login hangs, the command and /status answer with the warehouse unknown', async () => {

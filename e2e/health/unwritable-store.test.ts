@@ -3,11 +3,13 @@ import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { query } from '../support/postgres.js';
 import { createProject } from '../support/project.js';
+import { warmSources } from '../support/warm-sources.js';
 import { MINUTE, openWorld } from './support.js';
 
 const BIN = fileURLToPath(new URL('../../dist/src/cli/bin.cjs', import.meta.url));
 
 test('a sync that could write nothing to the embedded store shows in the status of the next process', async () => {
+  warmSources();
   const project = await createProject({}, 'create table t as select 1 as id');
   await project.run('sync');
   await project.sql('insert into t values (2)');

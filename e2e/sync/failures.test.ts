@@ -5,7 +5,7 @@ import { beforeEach, expect, test, vi } from 'vitest';
 import { MemoryLimit } from '../../src/source/duckdb-memory.js';
 import { openMirror } from '../support/mirror.js';
 import { DUCKDB_TARGET, createProject, tempDir } from '../support/project.js';
-import { runCommand } from '../support/resident.js';
+import { runCommand, startCommand } from '../support/resident.js';
 import { quickOrSoak, soakTest } from '../support/soak.js';
 import { warmSources } from '../support/warm-sources.js';
 
@@ -57,8 +57,8 @@ test('a missing file, then a corrupt one, and status says so until it is back', 
     stdout: expect.stringContaining('The last sync failed: Cannot open'),
   });
   await rename(`${path}.away`, path);
-  expect((await project.json('sync')).commit).toBeNull();
-  expect((await project.run('status')).code).toBe(0);
+  const location = await project.open();
+  expect([(await location.sync()).commit, (await location.status()).ok]).toEqual([null, true]);
 });
 
 test('an unknown column, and a repeated key', async () => {
@@ -115,9 +115,11 @@ test('Ctrl-C stops a sync and leaves nothing', async () => {
     { tables: ['t'] },
     "create view t as select md5(range::text) v from range(100000000000) where v = ''",
   );
-  const sync = project.start(['sync']);
+  // The copy's child process and instance must go too.
+  const sync = startCommand(['sync'], { cwd: project.dir, env: { TIPTOE_TEST_WARM_SOURCES: '' } });
   await expect.poll(project.leftovers).not.toEqual([]);
-  expect(await sync.stop('SIGINT')).toMatchObject({ code: 1, stderr: 'tiptoe: Interrupted.\n' });
+  sync.child.kill('SIGINT');
+  expect(await sync.exited).toMatchObject({ code: 1, stderr: 'tiptoe: Interrupted.\n' });
   expect(await project.leftovers()).toEqual([]);
 });
 

@@ -2,14 +2,16 @@ import { expect, test } from 'vitest';
 import { skipPauses } from './support/clock.js';
 import { outcomes } from './support/project.js';
 import { Replica, brief } from './support/replica.js';
-import { HOUR, MINUTE, SCAN, TOKENS, projectOnPostgres } from './support/snowflake/project.js';
+import { HOUR, MINUTE, SCAN, TOKENS, sharedProjects } from './support/snowflake/project.js';
+
+const newProject = sharedProjects();
 
 const ONE_ROW = 'create table t (id int primary key); insert into t values (1)';
 const TWO_TABLES = `${ONE_ROW}; create table u (id int primary key); insert into u values (1)`;
 
 /** A project after its first sync, with a reader that has caught up. */
 async function synced(sql, config) {
-  const project = await projectOnPostgres(sql, config);
+  const project = await newProject(sql, config);
   const location = await project.open();
   const replica = new Replica();
   const first = await location.sync();
@@ -157,7 +159,7 @@ test('verify wakes the warehouse, and the ledger says so', async () => {
 });
 
 test('doctor prices a wake, and warns of a policy under which changes can wait for ever', async () => {
-  const project = await projectOnPostgres(ONE_ROW, { target: { wake: 'when-running' }, sync: { settle: '15m' } });
+  const project = await newProject(ONE_ROW, { target: { wake: 'when-running' }, sync: { settle: '15m' } });
   const { ok, checks } = await (await project.open()).doctor();
   expect([ok, project.wakes()]).toEqual([true, 0]);
   expect(checks.map(({ detail }) => detail).join('\n')).toMatch(

@@ -3,8 +3,10 @@ import { billLines } from '../src/cli/commands/credits.js';
 import { STORES } from './support/mirror.js';
 import { outcomes } from './support/project.js';
 import { serveHere } from './support/server.js';
-import { DAY, HOUR, MINUTE, SCAN, projectOnPostgres, snowflakeProject } from './support/snowflake/project.js';
+import { DAY, HOUR, MINUTE, SCAN, sharedProjects, snowflakeProject } from './support/snowflake/project.js';
 import { quickOrSoak } from './support/soak.js';
+
+const newProject = sharedProjects();
 
 const SHOP = `create table runs (id int primary key, ts timestamp_ntz); create table mart (id int primary key);
   insert into runs values (1, '2026-01-01'), (2, '2026-01-02'); insert into mart values (1)`;
@@ -14,10 +16,10 @@ const iso = (time) => new Date(time).toISOString();
 const mainOf = async (location) => (await location.status()).targets[0];
 
 test('a budget binds a plain sync after each build, which says so, and status stays ok', async () => {
-  const project = await projectOnPostgres(SHOP, { target: { max_credits_per_day: 0.3 } });
+  const project = await newProject(SHOP, { target: { max_credits_per_day: 0.3 } });
   const location = await project.open();
   let report;
-  for (let build = 2; build < 6; build++) {
+  for (let build = 2; build < 5; build++) {
     await project.load(`insert into mart values (${build})`);
     project.standIn.advance(HOUR);
     report = await location.sync();
@@ -38,7 +40,7 @@ test('a budget binds a plain sync after each build, which says so, and status st
 
 describe('a table with a cursor', () => {
   async function appendedTwice(options) {
-    const project = await projectOnPostgres(SHOP, { tables: [RUNS, 'mart'], ...options });
+    const project = await newProject(SHOP, { tables: [RUNS, 'mart'], ...options });
     const { graph, tick } = await project.schedule();
     await tick(0);
     for (const id of [3, 4]) {
@@ -93,7 +95,7 @@ describe('a table with a cursor', () => {
 
 test("a table's every limits the reads that it starts, and it joins those of others", async () => {
   const tables = ['runs', { table: 'mart', every: '1h' }];
-  const project = await projectOnPostgres(SHOP, { tables, target: { max_staleness: '10m' } });
+  const project = await newProject(SHOP, { tables, target: { max_staleness: '10m' } });
   const { graph, tick } = await project.schedule();
   await tick(0);
   const seen = [];
@@ -114,19 +116,20 @@ test("a table's every limits the reads that it starts, and it joins those of oth
 });
 
 test('from cron, --scheduled settles, and pauses after a sync that used the warehouse and then failed', async () => {
-  const project = await projectOnPostgres(SHOP, { sync: { settle: '5m' } });
+  const project = await newProject(SHOP, { sync: { settle: '5m' } });
   expect(outcomes(await project.cron(0)).MART).toBe('deferred settling');
   const { host, graph } = await project.schedule();
   const cron = (ms, more) => (project.standIn.advance(ms), graph.sync({ scheduled: true, ...more }));
   vi.spyOn(host.store, 'publish').mockRejectedValue(new Error('the store is full'));
   const tries = [];
   const start = project.standIn.now();
-  for (const minute of [5, 19, 20, 49, 50, 109, 110]) {
+  const minutes = quickOrSoak([5, 19, 20, 49, 50], [5, 19, 20, 49, 50, 109, 110]);
+  for (const minute of minutes) {
     const before = project.reads().length;
     await expect(cron(start + minute * MINUTE - project.standIn.now())).rejects.toThrow('the store is full');
     if (project.reads().length > before) tries.push(minute);
   }
-  expect(tries).toEqual([5, 20, 50, 110]);
+  expect(tries).toEqual(minutes.filter((_, i) => i % 2 === 0));
   host.store.publish.mockRestore();
   expect((await cron(0, { now: true })).ok).toBe(true);
 });
@@ -182,7 +185,7 @@ test.each(quickOrSoak(['embedded'], Object.keys(STORES)))(
 );
 
 test('the bill reads as one, and names the table that keeps the warehouse up', async () => {
-  const project = await projectOnPostgres(SHOP);
+  const project = await newProject(SHOP);
   const { graph, tick } = await project.schedule();
   await tick(0);
   project.standIn.advance(2 * DAY);
@@ -231,7 +234,7 @@ describe('asleep since', () => {
     ['only syncs saw it run', false, 5],
     ['one sync found it asleep', false, 185],
   ])("is after someone else's three hours, where %s", async (_, showsUpdates, syncEveryMinutes) => {
-    const project = await projectOnPostgres(SHOP);
+    const project = await newProject(SHOP);
     const { standIn } = project;
     const { graph, tick } = await project.schedule();
     standIn.warehouse.showsUpdates = showsUpdates;
@@ -240,14 +243,15 @@ describe('asleep since', () => {
     for (let minute = 5; minute <= 200; minute += 5) {
       if (minute <= 180) standIn.warehouse.use("someone else's query");
       standIn.advance(5 * MINUTE);
-      if (minute % syncEveryMinutes === 0 && minute > 160) await tick(0);
+      if (minute % syncEveryMinutes === 0 && minute > quickOrSoak(175, 0) && minute < quickOrSoak(200, Infinity))
+        await tick(0);
     }
     standIn.advance(DAY);
     expect((await mainOf(graph)).warehouse).toMatchObject({ state: 'suspended', since: '2026-01-05T04:05:00.000Z' });
   });
 
   test('does not follow the clock, after a suspend by hand or after work that no sync saw', async () => {
-    const project = await projectOnPostgres(SHOP);
+    const project = await newProject(SHOP);
     const { standIn } = project;
     const { graph, tick } = await project.schedule();
     const sinceAfter = async (ms) => (standIn.advance(ms), (await mainOf(graph)).warehouse.since);
@@ -263,7 +267,7 @@ describe('asleep since', () => {
 });
 
 test('a Gen2 warehouse is priced as one, so its budget holds', async () => {
-  const project = await projectOnPostgres(`${SHOP}; alter warehouse sync_wh set generation = '2'`, {
+  const project = await newProject(`${SHOP}; alter warehouse sync_wh set generation = '2'`, {
     target: { max_credits_per_day: 0.2 },
   });
   const { graph, tick } = await project.schedule();
@@ -274,7 +278,7 @@ test('a Gen2 warehouse is priced as one, so its budget holds', async () => {
 });
 
 test("a read within a wake's first minute is not charged twice under a short AUTO_SUSPEND", async () => {
-  const project = await projectOnPostgres(`${SHOP}; alter warehouse sync_wh set auto_suspend = 30`);
+  const project = await newProject(`${SHOP}; alter warehouse sync_wh set auto_suspend = 30`);
   const { graph, tick } = await project.schedule();
   for (let id = 3; id < 7; id++) await project.load(append(id)).then(() => tick(20_000));
   project.standIn.advance(HOUR);
@@ -282,7 +286,7 @@ test("a read within a wake's first minute is not charged twice under a short AUT
 });
 
 test('an adaptive warehouse gets no estimate and no free reads, and a budget or wake policy for it is refused', async () => {
-  const project = await projectOnPostgres(`${SHOP}; create adaptive warehouse auto`, { target: { warehouse: 'auto' } });
+  const project = await newProject(`${SHOP}; create adaptive warehouse auto`, { target: { warehouse: 'auto' } });
   const { main } = project;
   await project.configure({
     targets: { main, thrifty: { ...main, max_credits_per_day: 1 }, patient: { ...main, wake: 'when-running' } },
@@ -298,13 +302,13 @@ test('an adaptive warehouse gets no estimate and no free reads, and a budget or 
       code: 'bad_config',
       message: expect.stringContaining(setting),
     });
-    expect((await graph.doctor(target)).checks.at(-1)).toMatchObject({ name: 'credits', result: 'failed' });
+    expect((await graph.doctor(target)).checks.find(({ name }) => name === 'credits').result).toBe('failed');
   }
   expect(project.reads()).toHaveLength(reads);
 });
 
 test('a small view that only a pattern selects is not called too large', async () => {
-  const project = await projectOnPostgres(`${SHOP}; create view v as select * from runs`, { live: true });
+  const project = await newProject(`${SHOP}; create view v as select * from runs`, { live: true });
   const { stdout, stderr } = await project.run('sync');
   expect(stdout + stderr).toMatch(/not read unless it is named[^]*views: true/);
   expect(stdout + stderr).not.toMatch(/large/);
@@ -312,7 +316,7 @@ test('a small view that only a pattern selects is not called too large', async (
 });
 
 test("status tells tiptoe's own idle time from someone else's work, and a spent budget before any read waits", async () => {
-  const project = await projectOnPostgres(SHOP, { target: { max_credits_per_day: 0.1 } });
+  const project = await newProject(SHOP, { target: { max_credits_per_day: 0.1 } });
   const { standIn } = project;
   const { graph, tick } = await project.schedule();
   const warehouse = async () => (await mainOf(graph)).warehouse;

@@ -7,6 +7,8 @@ import { quickOrSoak } from './support/soak.js';
 const DAYS = quickOrSoak(7, 28);
 const BUILD_HOURS = quickOrSoak([9], [8, 9, 10, 11, 12, 13, 14, 15, 16, 17]);
 const IDLE_SYNC_HOURS = quickOrSoak(24, 1);
+/** The hours between the syncs of the week that follows. */
+const IDLE_WEEK = quickOrSoak([24, 24, 120], Array(7 * 24).fill(1));
 
 const SHOP = `create table runs (id int primary key, ts timestamp_ntz); insert into runs values (0, '2026-01-01');
   create table mart as select 0 as id; create table dim as select 0 as id`;
@@ -70,7 +72,7 @@ test.each([
     const causes = await live(project, sync, hasOtherUser);
 
     const wakes = project.wakes();
-    for (let hour = 0; hour < 7 * 24; hour += IDLE_SYNC_HOURS) await sync(IDLE_SYNC_HOURS * HOUR);
+    for (const hours of IDLE_WEEK) await sync(hours * HOUR);
     expect(project.wakes()).toBe(wakes);
 
     const location = daemon?.graph ?? (await project.open());

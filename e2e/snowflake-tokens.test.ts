@@ -2,8 +2,10 @@ import { readFile } from 'node:fs/promises';
 import { describe, expect, test } from 'vitest';
 import { outcomes } from './support/project.js';
 import { Replica } from './support/replica.js';
-import { DAY, HOUR, MINUTE, TOKENS, projectOnPostgres, snowflakeProject } from './support/snowflake/project.js';
+import { DAY, HOUR, MINUTE, TOKENS, sharedProjects } from './support/snowflake/project.js';
 import { quickOrSoak } from './support/soak.js';
+
+const newProject = sharedProjects();
 
 const PEOPLE = `create table people (id int primary key, email text, seen timestamp_ntz);
   insert into people values (1, 'ann@example.com', '2026-01-01'), (2, 'bo@example.com', '2026-01-02');
@@ -20,7 +22,7 @@ const emails = (project) => valuesOf(project, 'PEOPLE', 'EMAIL');
 
 describe('policies', () => {
   test('a mask that the role cannot see is found within the hour from cron, in old rows too, and so is its removal', async () => {
-    const project = await snowflakeProject(PEOPLE, {
+    const project = await newProject(PEOPLE, {
       tables: [{ table: 'people', cursor: 'seen' }, 'other'],
       sync: { reconcile_every: '9d' },
     });
@@ -44,7 +46,7 @@ describe('policies', () => {
   });
 
   test("a row access policy and a tag's mask are found too", async () => {
-    const project = await projectOnPostgres(`${PEOPLE}; create table tagged clone people`);
+    const project = await newProject(`${PEOPLE}; create table tagged clone people`);
     await project.sync(0);
     await project.load(`create row access policy odd as (n int) returns boolean -> n = 1;
       alter table people add row access policy odd on (id);
@@ -58,7 +60,7 @@ describe('policies', () => {
   });
 
   test('a table is looked at before it is read, so a mask that comes and goes within the hour is not kept', async () => {
-    const project = await projectOnPostgres(PEOPLE);
+    const project = await newProject(PEOPLE);
     await project.sync(0);
     await project.load(`${MASK}; update people set seen = null`);
     await project.sync(MINUTE);
@@ -68,7 +70,7 @@ describe('policies', () => {
   });
 
   test('a failed look, a comment and a mask on a column that is left out wake nothing', async () => {
-    const project = await projectOnPostgres(`${PEOPLE}; create tag owner; alter table other set tag owner = 'x'`, {
+    const project = await newProject(`${PEOPLE}; create tag owner; alter table other set tag owner = 'x'`, {
       tables: [{ table: 'people', exclude: 'email' }, 'other'],
     });
     await project.cron(0);
@@ -88,9 +90,7 @@ describe('policies', () => {
   });
 
   test('a table whose definition is refused hides no mask of another, and costs one statement an hour', async () => {
-    const project = await projectOnPostgres(
-      `${PEOPLE}; create table odd as select 1 as id; create table z as select 1 as id`,
-    );
+    const project = await newProject(`${PEOPLE}; create table odd as select 1 as id; create table z as select 1 as id`);
     const { tick } = await project.schedule();
     project.standIn.inject('error', { match: /GET_DDL.*"ODD"/, code: '002003', sqlState: '42S02', times: Infinity });
     await tick(0);
@@ -101,7 +101,7 @@ describe('policies', () => {
   });
 
   test('a dry run, doctor and status leave the next look to the sync', async () => {
-    const project = await projectOnPostgres(PEOPLE);
+    const project = await newProject(PEOPLE);
     const { graph, tick } = await project.schedule();
     await tick(0);
     await tick(HOUR, { dry_run: true });
@@ -113,7 +113,7 @@ describe('policies', () => {
 
 describe('columns', () => {
   test('a column that is left out and then takes the name of a mirrored one is a change', async () => {
-    const project = await projectOnPostgres(
+    const project = await newProject(
       "create table t (id int primary key, ssn text, ssn_clean text); insert into t values (1, '123', 'xxx')",
       { tables: [{ table: 't', columns: ['id', 'ssn'] }] },
     );
@@ -124,7 +124,7 @@ describe('columns', () => {
   });
 
   test('a last column that is dropped and added again is found in a week, at no wake of its own', async () => {
-    const project = await projectOnPostgres(PEOPLE);
+    const project = await newProject(PEOPLE);
     const { tick } = await project.schedule();
     await tick(0);
     await project.load('alter table people drop column seen; alter table people add column seen timestamp_ntz');
@@ -148,7 +148,7 @@ describe('a where that reads other tables', () => {
       cursor: 'seen',
       where: `id NOT IN (SELECT id FROM ${name}) AND extract(year from seen) > 2000 -- not FROM other`,
     }));
-    const project = await projectOnPostgres(
+    const project = await newProject(
       `${PEOPLE}; create schema "gdpr x"; use schema public;
        ${forEach((table, list) => `create table ${table} clone people; create table ${list} (id int)`)};
        insert into hidden values (7); insert into "gdpr x".optout values (7);
@@ -173,7 +173,7 @@ describe('a where that reads other tables', () => {
 
   test('fails its table while that is gone, and follows the one that takes its place', async () => {
     const tables = [{ table: 'people', where: 'id not in (select id from optout)' }];
-    const project = await projectOnPostgres(`${PEOPLE}; create table optout (id int)`, { tables });
+    const project = await newProject(`${PEOPLE}; create table optout (id int)`, { tables });
     const { tick } = await project.schedule();
     await tick(0);
     await project.load('drop table optout');
@@ -189,7 +189,7 @@ test.each(['from share provider.sales', 'as replica of org.east.sales'])(
   'a database made %s has weak tokens',
   async (origin) => {
     const sql = `create database sales ${origin}; create table t (id int primary key); insert into t values (1)`;
-    const project = await projectOnPostgres(sql, { target: { database: 'sales' } });
+    const project = await newProject(sql, { target: { database: 'sales' } });
     const { tick } = await project.schedule();
     await tick(0);
     await project.load('insert into t values (2)');
@@ -199,7 +199,7 @@ test.each(['from share provider.sales', 'as replica of org.east.sales'])(
 
 describe('if asking for commit times resumes the warehouse', () => {
   async function waking(calls) {
-    const project = await projectOnPostgres(PEOPLE);
+    const project = await newProject(PEOPLE);
     await project.cron(0);
     project.standIn.wakeOnTokens(calls);
     return project;
@@ -263,7 +263,7 @@ test.each(quickOrSoak([5], [1, 2, 5]))(
     );
     const made = Array.from({ length: schemas }, (_, i) => `create schema s${i}`);
     const filtered = [0, 10, 20].map((i) => ({ table: `s0.t${i}`, where: 'id in (select id from s0.t30)' }));
-    const project = await projectOnPostgres(
+    const project = await newProject(
       [...made, ...tables, 'create materialized view s0.m as select id from s0.t0'].join(';'),
       {
         tables: ['s*.*', ...filtered],
@@ -282,7 +282,7 @@ test.each(quickOrSoak([5], [1, 2, 5]))(
 );
 
 test("an array's NULL is null, and the word undefined in a string stays", async () => {
-  const project = await projectOnPostgres(`create table t (id int primary key, a array);
+  const project = await newProject(`create table t (id int primary key, a array);
     insert into t select 1, array_construct(1, null, 'undefined', 'a\\\\"undefined', array_construct(null))`);
   expect(await project.load('select to_json(a) from t')).toMatchObject([[/^\[1,undefined,/]]);
   await project.sync(0);
@@ -293,8 +293,7 @@ test('geospatial columns keep their type where columns are compiled, whatever th
   const tables = ['a', 'b', 'c', 'd'].map(
     (name) => `create table ${name} (id int primary key, g geography, m geometry)`,
   );
-  const project =
-    await projectOnPostgres(`${tables.join(';')}; insert into a select 1, to_geography('POINT(1 2)'), null;
+  const project = await newProject(`${tables.join(';')}; insert into a select 1, to_geography('POINT(1 2)'), null;
     alter account set geography_output_format = 'WKT' geometry_output_format = 'WKB'`);
   project.standIn.inject('error', { match: /SHOW COLUMNS IN SCHEMA/, code: '002037', sqlState: '42601' });
   await project.sync(0);
@@ -309,7 +308,7 @@ test("the manual's least grants outlast a rebuild, and take nothing from a role 
   const future = (when) => new RegExp(`${when} +\\| \`(.*?)\``).exec(manual)[1];
   const main = { database: 'analytics', schema: 'marts' };
   const rebuild = 'create or replace table analytics.marts.t as select 1 as id';
-  const project = await projectOnPostgres(
+  const project = await newProject(
     `create database analytics; create schema marts; create role bi; grant select on future tables in database analytics to role bi;
      ${grants} ${future('Only the database has some')} ${rebuild}`,
     { target: main },

@@ -1,7 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { outcomes } from './support/project.js';
-import { HOUR, MINUTE, SCAN, projectOnPostgres, snowflakeProject } from './support/snowflake/project.js';
+import { HOUR, MINUTE, SCAN, sharedProjects, snowflakeProject } from './support/snowflake/project.js';
 import { soakTest } from './support/soak.js';
+
+const newProject = sharedProjects();
 
 const TWO_TABLES = `create table a (id int primary key, ts timestamp_ntz); create table b (id int primary key);
   insert into a values (1, '2026-01-01'); insert into b values (1)`;
@@ -11,7 +13,7 @@ describe('when-running', () => {
   const target = { wake: 'when-running', max_staleness: '6h' };
 
   test('lets a change wait until max_staleness, and then one wake serves every table', async () => {
-    const project = await projectOnPostgres(TWO_TABLES, { target });
+    const project = await newProject(TWO_TABLES, { target });
     const { graph, tick } = await project.schedule();
     await graph.sync({ force: true });
     await project.load('insert into a values (2, null)');
@@ -26,7 +28,7 @@ describe('when-running', () => {
   });
 
   test("never takes its own idle tail, or another target's, for someone else's work", async () => {
-    const project = await projectOnPostgres(TWO_TABLES, { target });
+    const project = await newProject(TWO_TABLES, { target });
     await project.configure({ targets: { main: project.main, other: project.main } });
     const { graph, tick } = await project.schedule();
     await graph.sync({ force: true });
@@ -43,7 +45,7 @@ describe('when-running', () => {
   });
 
   test("nor another target's read that is still under way", async () => {
-    const project = await projectOnPostgres(TWO_TABLES, { target });
+    const project = await newProject(TWO_TABLES, { target });
     await project.configure({ targets: { main: project.main, other: project.main } });
     const { graph, tick } = await project.schedule();
     let meanwhile;
@@ -59,7 +61,7 @@ describe('when-running', () => {
 });
 
 test('a warehouse that suspends between the look and the scan counts as woken', async () => {
-  const project = await projectOnPostgres(TWO_TABLES, { tables: ['b'] });
+  const project = await newProject(TWO_TABLES, { tables: ['b'] });
   const { graph } = await project.schedule();
   await project.standIn.exec('select 1');
   project.standIn.inject('before', { match: SCAN, run: () => project.standIn.advance(11 * MINUTE) });
@@ -67,7 +69,7 @@ test('a warehouse that suspends between the look and the scan counts as woken', 
 });
 
 test('past max_credits_per_day, reads wait for the next day in UTC, unless a person asks for them now', async () => {
-  const project = await projectOnPostgres(TWO_TABLES, { target: { max_credits_per_day: 1, credits_per_hour: 4 } });
+  const project = await newProject(TWO_TABLES, { target: { max_credits_per_day: 1, credits_per_hour: 4 } });
   const { graph, tick } = await project.schedule();
   const change = async (id, ms) => (await project.load(`insert into b values (${id})`), outcomes(await tick(ms)).B);
   await tick(0);
@@ -81,7 +83,7 @@ test('past max_credits_per_day, reads wait for the next day in UTC, unless a per
 });
 
 test('with settle, a scheduled sync reads a whole build in one wake, and a person need not wait', async () => {
-  const project = await projectOnPostgres(TWO_TABLES, { sync: { settle: '5m' } });
+  const project = await newProject(TWO_TABLES, { sync: { settle: '5m' } });
   const { graph, tick } = await project.schedule();
   expect(outcomes(await graph.sync()).A).toBe('read first_read');
   await project.load('insert into a values (2, null)');
@@ -96,7 +98,7 @@ test('with settle, a scheduled sync reads a whole build in one wake, and a perso
 
 test('one wake serves the reconcile and the recheck that are soon due', async () => {
   const tables = ['b', { table: 'a', cursor: 'ts' }, { table: 'c', where: 'id > 0' }];
-  const project = await projectOnPostgres(`${TWO_TABLES}; create table c as select 1 as id`, {
+  const project = await newProject(`${TWO_TABLES}; create table c as select 1 as id`, {
     tables,
     sync: { reconcile_every: '1h', recheck_every: '80m' },
   });
@@ -120,7 +122,7 @@ test('one wake serves the reconcile and the recheck that are soon due', async ()
 });
 
 test('a table whose scan keeps failing backs off to an hour, and holds up no other', async () => {
-  const project = await projectOnPostgres(TWO_TABLES);
+  const project = await newProject(TWO_TABLES);
   const { standIn } = project;
   const { graph, tick } = await project.schedule();
   await tick(0);
@@ -143,7 +145,7 @@ test('a table whose scan keeps failing backs off to an hour, and holds up no oth
 });
 
 test('a scan that is refused before it runs is no wake, and costs nothing', async () => {
-  const project = await projectOnPostgres(TWO_TABLES, { tables: [{ table: 'a', where: 'no_such_column = 1' }] });
+  const project = await newProject(TWO_TABLES, { tables: [{ table: 'a', where: 'no_such_column = 1' }] });
   const { graph, tick } = await project.schedule();
   expect(await tick(0)).toMatchObject({ tables: [{ outcome: 'failed' }], warehouse: { woke: false } });
   expect(await warehouseOf(graph)).toMatchObject({ wakes: [], credits_spent: 0 });
@@ -167,7 +169,7 @@ soakTest('the ledger keeps each run for a week, and runs that follow closely sha
 
 test('a daemon stops while a listing or a look at the warehouse hangs', async () => {
   const stopWhile = async (match) => {
-    const { standIn, schedule } = await projectOnPostgres('create table t (id int primary key)', {
+    const { standIn, schedule } = await newProject('create table t (id int primary key)', {
       target: { stall_timeout_seconds: 3600 },
     });
     const { host, tick } = await schedule();

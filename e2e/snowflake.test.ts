@@ -8,8 +8,10 @@ import { readConfig } from '../src/location/adapters.js';
 import { silentLog } from '../src/util/log.js';
 import { outcomes, tempDir } from './support/project.js';
 import { runCommand } from './support/resident.js';
-import { HOUR, PASSWORD, SCAN, projectOnPostgres, snowflakeProject } from './support/snowflake/project.js';
+import { HOUR, PASSWORD, SCAN, sharedProjects, snowflakeProject } from './support/snowflake/project.js';
 import { quickOrSoak, soakTest } from './support/soak.js';
+
+const newProject = sharedProjects();
 
 // The adapter's own tests count the statements for 1,000 tables in every run.
 const MANY = quickOrSoak(30, 1000);
@@ -19,7 +21,7 @@ const filled = (...names) =>
   `${tables(...names)};${names.map((name) => `insert into ${name} values (1, 'a')`).join(';')}`;
 
 test('with many tables, an idle sync, status, doctor and a dry run each send at most 20 statements and wake nothing', async () => {
-  const project = await projectOnPostgres(tables(...Array.from({ length: MANY }, (_, i) => `t${i}`)), { live: true });
+  const project = await newProject(tables(...Array.from({ length: MANY }, (_, i) => `t${i}`)), { live: true });
   const { standIn } = project;
   expect((await project.json('sync')).tables.filter(({ outcome }) => outcome === 'read')).toHaveLength(MANY);
   standIn.advance(HOUR);
@@ -40,42 +42,42 @@ test('with many tables, an idle sync, status, doctor and a dry run each send at 
 });
 
 test('one inserted row is one wake and one read, and a table that is dropped, revoked or stuck costs no more', async () => {
-  const project = await snowflakeProject(filled('orders', 'dropped', 'revoked', 'stuck'), { live: true });
+  const project = await newProject(filled('orders', 'dropped', 'revoked', 'stuck'), { live: true });
   const { standIn } = project;
+  const location = await project.open({ now: undefined });
   const later = async (sql) => {
     if (sql) await project.load(sql);
     standIn.advance(HOUR);
     standIn.statements.length = 0;
-    const { code, stdout } = await project.run('sync', '--json');
-    const report = JSON.parse(stdout);
+    const report = await location.sync();
     expect(report.tables.filter(({ deleted }) => deleted > 0)).toEqual([]);
-    return { code, report };
+    return report;
   };
   await later();
-  const { report } = await later("insert into orders values (2, 'b')");
+  const report = await later("insert into orders values (2, 'b')");
   expect(report.tables.filter(({ outcome }) => outcome !== 'skipped')).toMatchObject([{ type: 'ORDERS', inserted: 1 }]);
   expect([report.warehouse.woke, project.wakes()]).toEqual([true, 2]);
   expect(project.reads()).toEqual([expect.stringContaining('"ORDERS"')]);
 
   const gone = await later('drop table dropped; revoke select on table revoked from role reader');
-  expect(outcomes(gone.report)).toMatchObject({ DROPPED: 'missing', REVOKED: 'missing' });
-  expect([gone.code, project.wakes()]).toEqual([1, 2]);
+  expect(outcomes(gone)).toMatchObject({ DROPPED: 'missing', REVOKED: 'missing' });
+  expect([gone.ok, project.wakes()]).toEqual([false, 2]);
 
-  expect(outcomes((await later("insert into stuck values (1, 'again')")).report).STUCK).toBe('failed token_changed');
+  expect(outcomes(await later("insert into stuck values (1, 'again')")).STUCK).toBe('failed token_changed');
   const stuck = await later();
-  expect([stuck.code, outcomes(stuck.report).STUCK, project.wakes()]).toEqual([1, 'failed failure_unchanged', 3]);
+  expect([stuck.ok, outcomes(stuck).STUCK, project.wakes()]).toEqual([false, 'failed failure_unchanged', 3]);
 
   const { code, stdout } = await project.run('status');
   expect(code).toBe(1);
   expect(stdout).toMatch(/STUCK: The key \(ID\) of STUCK is repeated/);
   expect(stdout).toMatch(/SYNC_WH .* is suspended.*\ntiptoe woke it 3 times.*\n.*spent: 0\.5\d\d.*\n.*avoided: \d/);
   expect(stdout).toMatch(/Z +0\.1\d\d +ORDERS: changed since the last read/);
-  const { types } = await (await project.open()).snapshot();
+  const { types } = await location.snapshot();
   expect(types.map(({ count }) => count)).toEqual([1, 2, 1, 1]);
 });
 
 test('status exits 1 while a known change has waited past max_staleness', async () => {
-  const project = await projectOnPostgres(filled('t'), {
+  const project = await newProject(filled('t'), {
     live: true,
     target: { wake: 'when-running', max_staleness: '1h' },
   });

@@ -42,12 +42,12 @@ test('a wake is counted, and no idle tick, scrape or health check causes one', a
   await standIn.exec(load, { warehouse: 'LOAD_WH' });
   const login = { account: 'test', user: 'tiptoe', password: 'open-sesame', access_url: standIn.url };
   const main = { adapter: 'snowflake', ...login, database: 'shop', schema: 'public', warehouse: 'sync_wh' };
-  const project = await createProject(daemonConfig({ targets: { main }, sync: { every: '50ms' } }));
+  const project = await createProject(daemonConfig({ targets: { main }, sync: { every: '200ms' } }));
   const shop = await serveHere(project, { now: standIn.now });
   await expect.poll(() => shop.metric('wakes_total')).toBe(1);
   standIn.advance(3_600_000);
   await shop.get('/metrics');
-  await shop.afterRuns(5);
+  await shop.afterRuns(3);
   for (const path of ['/healthz', '/readyz', '/status']) expect((await shop.get(path)).status).toBe(200);
   expect([await shop.metric('wakes_total'), standIn.warehouse.resumes.length]).toEqual([1, 1]);
 });

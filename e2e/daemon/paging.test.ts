@@ -1,7 +1,7 @@
 import { beforeEach, expect, test, vi } from 'vitest';
 import { Replica, brief } from '../support/replica.js';
 import { SHOP, WITH_EDGE, blocksOf, postgresStore, serveShop, verdict } from '../support/server.js';
-import { soakTest } from '../support/soak.js';
+import { quickOrSoak, soakTest } from '../support/soak.js';
 import { warmSources } from '../support/warm-sources.js';
 
 beforeEach(warmSources);
@@ -52,7 +52,8 @@ test.for(['embedded', 'postgres'])('every limit gives the same changes in the sa
   for (const filters of [{}, { type: 'orders' }, { op: ['delete', 'update'] }]) {
     const whole = await shop.pages({ start: 'beginning', ...filters });
     const count = changesOf(whole).length;
-    for (let limit = 1; limit <= count + 1; limit++) {
+    const every = Array.from({ length: count + 1 }, (_, i) => i + 1);
+    for (const limit of quickOrSoak([1, 2, count - 1, count, count + 1], every)) {
       const pages = await shop.pages({ start: 'beginning', limit, ...filters });
       expect(withCauses(pages)).toEqual(withCauses(whole));
       expect(pages).toHaveLength(Math.ceil(count / limit));

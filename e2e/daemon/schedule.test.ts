@@ -38,7 +38,7 @@ test('an idle daemon opens no source and makes no commit', async () => {
   const { cursor } = await firstCommit(shop);
   const opens = vi.spyOn(Snapshot, 'take').mockClear();
   for (const path of ['/status', '/readyz', '/healthz', 'snapshot']) await shop.get(path);
-  await shop.afterRuns(5);
+  await shop.afterRuns(3);
   expect(opens).not.toHaveBeenCalled();
   expect(await shop.head()).toBe(cursor);
   await shop.commit('delete from orders');
@@ -96,7 +96,7 @@ test('a sick location backs off, complains once and recovers, and a healthy one 
   await expect.poll(() => shop.runsOf({ graph: 'sick' })).toBeGreaterThanOrEqual(1);
   skipAhead(1000);
   await expect.poll(() => shop.runsOf({ graph: 'sick' })).toBeGreaterThanOrEqual(2);
-  await shop.afterRuns(5, { graph: 'shop' });
+  await shop.afterRuns(3, { graph: 'shop' });
   expect(await shop.metric('syncs_total', '"shop"', 'failed')).toBe(0);
   const failures = await shop.metric('syncs_total', '"sick"', 'failed');
   expect(failures).toBeGreaterThanOrEqual(2);

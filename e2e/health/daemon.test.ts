@@ -5,6 +5,7 @@ import { skipAhead } from '../support/clock.js';
 import { STORES } from '../support/mirror.js';
 import { createProject } from '../support/project.js';
 import { serveHere } from '../support/server.js';
+import { quickOrSoak } from '../support/soak.js';
 import { DAY, HOUR, MINUTE, openWorld } from './support.js';
 
 /** A world on this process's clock, whose targets all read the same source. */
@@ -74,7 +75,7 @@ describe.each(Object.keys(STORES))('on the %s store', (store) => {
     const daemon = await world.serve();
     const running = async () => (await daemon.client.status()).targets.filter((one) => one.running_since).length;
     await world.hanging(2);
-    for (const name of names) expect((await daemon.client.doctor(name)).ok).toBe(true);
+    for (const name of names.slice(quickOrSoak(-2, 0))) expect((await daemon.client.doctor(name)).ok).toBe(true);
     expect(await running()).toBe(2);
     world.releaseOne();
     await world.hanging(2);

@@ -2,7 +2,7 @@ import { fileURLToPath } from 'node:url';
 import { onTestFinished } from 'vitest';
 import { readConfig } from '../../src/location/adapters.js';
 import { Host } from '../../src/location/host.js';
-import { STORES } from '../support/mirror.js';
+import { STORES, sharedStore } from '../support/mirror.js';
 import { createProject } from '../support/project.js';
 
 export const MINUTE = 60_000;
@@ -13,7 +13,13 @@ export const iso = (ms) => new Date(START + ms).toISOString();
 export const coded = (code) => Object.assign(new Error(`It is ${code}.`), { code });
 
 /** A source in memory, with a clock. Each table is `{ rows, token, weak, tokenError, scanError, costly }`, all but `rows` optional. */
-export async function openWorld({ store = 'Postgres', warehouse = false, target = {}, ...config } = {}) {
+export async function openWorld({
+  store = 'Postgres',
+  graph = undefined,
+  warehouse = false,
+  target = {},
+  ...config
+} = {}) {
   const world = { now: START, tables: { t: { rows: [[1]] }, u: { rows: [[1]] } }, scans: [], problems: [] };
   const source = {
     identity: 'memory',
@@ -56,7 +62,10 @@ export async function openWorld({ store = 'Postgres', warehouse = false, target 
   const project = await createProject();
   (globalThis.tiptoeWorlds ??= new Map()).set(project.dir, { connect: () => source });
   const main = { adapter: fileURLToPath(new URL('../model/adapter.js', import.meta.url)), world: project.dir };
-  const base = { ...(await STORES[store]()), targets: { main: { ...main, ...target }, pr: { ...main, from: 'main' } } };
+  const base = {
+    ...(graph ?? (await STORES[store]())),
+    targets: { main: { ...main, ...target }, pr: { ...main, from: 'main' } },
+  };
   async function openGraph() {
     const host = await Host.open(await readConfig(project.dir), { now: () => world.now });
     onTestFinished(() => host.close());
@@ -86,4 +95,10 @@ export async function openWorld({ store = 'Postgres', warehouse = false, target 
   });
   await world.configure(config);
   return world;
+}
+
+/** `openWorld` for the tests of a file, on a `sharedStore`. */
+export function sharedWorlds() {
+  const newGraph = sharedStore();
+  return (options = {}) => openWorld({ graph: newGraph(), ...options });
 }

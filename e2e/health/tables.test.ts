@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
 import { outcomes } from '../support/project.js';
-import { DAY, HOUR, MINUTE, coded, iso, openWorld } from './support.js';
+import { DAY, HOUR, MINUTE, coded, iso, sharedWorlds } from './support.js';
+
+const openWorld = sharedWorlds();
 
 const broken = new Error('The connection was lost.');
 

@@ -7,7 +7,9 @@ import { query } from '../support/postgres.js';
 import { createProject, outcomes } from '../support/project.js';
 import { quickOrSoak } from '../support/soak.js';
 import { warmSources } from '../support/warm-sources.js';
-import { DAY, HOUR, MINUTE, coded, iso, openWorld } from './support.js';
+import { DAY, HOUR, MINUTE, coded, iso, openWorld, sharedWorlds } from './support.js';
+
+const newWorld = sharedWorlds();
 
 describe.each(quickOrSoak(['embedded'], Object.keys(STORES)))('on the %s store', (store) => {
   test('a target that was never synced is listed, and it or an old check is a problem for main alone', async () => {
@@ -48,7 +50,7 @@ describe.each(quickOrSoak(['embedded'], Object.keys(STORES)))('on the %s store',
 });
 
 test('what a source says is wrong with it is a problem until it stops saying so', async () => {
-  const world = await openWorld();
+  const world = await newWorld();
   world.problems = [{ name: 'replica', message: 'Replay is paused.' }];
   await world.sync();
   await world.tick(HOUR);
@@ -62,7 +64,7 @@ test('what a source says is wrong with it is a problem until it stops saying so'
 });
 
 test('a wake counts all its tables, however few it names', async () => {
-  const world = await openWorld({ warehouse: true });
+  const world = await newWorld({ warehouse: true });
   for (let i = 0; i < 10; i++) world.tables[`t${i}`] = { rows: [] };
   const state = { id: 'w', name: 'W', size: 'XS', creditsPerHour: 1, autoSuspendSeconds: 60, resumedAt: null };
   world.onWarehouse = async () => ({ ...state, state: world.scans.length > 0 ? 'running' : 'suspended' });
@@ -89,7 +91,7 @@ test('a store that is removed while open takes no commit, is not ok, and can be 
 });
 
 test('on a shared store a rival waits for the lease, so a long read is done once', async () => {
-  const world = await openWorld({ store: 'Postgres' });
+  const world = await newWorld();
   await world.sync();
   const rival = await world.openGraph();
   world.tables.t.rows = [[2]];
@@ -137,7 +139,7 @@ test.each(['SIGKILL', 'SIGSTOP'])("a holder's lease ends after %s", async (signa
 });
 
 test('verify, doctor and a dry run start over when the source asks for it, as a sync does', async () => {
-  const world = await openWorld();
+  const world = await newWorld();
   await world.sync();
   for (const job of [() => world.graph.verify(), () => world.graph.doctor(), () => world.sync({ dry_run: true })]) {
     const errors = [coded('stale_run'), coded('stale_run')];

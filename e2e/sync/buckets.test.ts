@@ -1,4 +1,5 @@
 import { beforeEach, expect, onTestFinished, test } from 'vitest';
+import { sharedStore } from '../support/mirror.js';
 import { createDatabase } from '../support/postgres.js';
 import { DUCKDB_TARGET, createProject } from '../support/project.js';
 import { seeded } from '../support/random.js';
@@ -7,6 +8,7 @@ import { quickOrSoak } from '../support/soak.js';
 import { warmSources } from '../support/warm-sources.js';
 
 beforeEach(warmSources);
+const newGraph = sharedStore();
 
 const ROWS = 4500;
 
@@ -43,11 +45,12 @@ const SOURCES = {
   },
 };
 
-/** A synced project whose tables have the key `id`, and `ROWS` rows each. */
+/** A synced project whose tables have the key `id`, and `ROWS` rows each. A DuckDB source is mirrored in an embedded store. */
 async function open(source, tables) {
   const project = await createProject();
   const { target, exec, numbers } = await SOURCES[source](project);
-  await project.configure({ targets: { main: target }, tables: [{ table: '*', key: 'id' }, ...tables] });
+  const graph = source === 'DuckDB' ? {} : newGraph();
+  await project.configure({ ...graph, targets: { main: target }, tables: [{ table: '*', key: 'id' }, ...tables] });
   const rows = (from, count, ts) => `select n + ${from}, 0, ${ts} from ${numbers(count)}`;
   for (const { table } of tables)
     await exec(`create table ${table} (id bigint, v bigint, ts bigint); insert into ${table} ${rows(0, ROWS, 'n')}`);

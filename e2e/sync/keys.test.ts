@@ -1,11 +1,12 @@
 import { beforeEach, expect, test } from 'vitest';
-import { openMirror } from '../support/mirror.js';
+import { openMirror, sharedMirrors } from '../support/mirror.js';
 import { warmSources } from '../support/warm-sources.js';
 
 beforeEach(warmSources);
+const openShared = sharedMirrors();
 
 test('a composite id is a JSON array of texts', async () => {
-  const mirror = await openMirror(
+  const mirror = await openShared(
     "create table t (a int, b text, primary key (b, a)); insert into t values (4, '56'), (45, '6')",
   );
   expect((await mirror.sync()).changes).toEqual(['insert t ["56","4"]', 'insert t ["6","45"]']);
@@ -28,7 +29,7 @@ test('a NULL in the key fails the table by name, and without a key every row is 
 });
 
 test('a repeated key fails its table alone, keeps the last good state, and is not read again until it changes', async () => {
-  const mirror = await openMirror(
+  const mirror = await openShared(
     "create table t (id int, v text); insert into t values (1, 'a'), (2, 'b'); create table u as select 1 id",
     { tables: [{ table: '*', key: 'id' }] },
   );
@@ -53,7 +54,7 @@ test('a repeated key fails its table alone, keeps the last good state, and is no
 });
 
 test('a keyless table keeps repeated rows, and an edit is a delete and an insert', async () => {
-  const mirror = await openMirror("create table t (v text); insert into t values ('z'), ('z'), ('z'), (null), ('')");
+  const mirror = await openShared("create table t (v text); insert into t values ('z'), ('z'), ('z'), (null), ('')");
   expect((await mirror.sync()).table.inserted).toBe(5);
   await mirror.sql("delete from t where v = 'z'; insert into t values ('z'), ('z')");
   expect((await mirror.sync()).table).toMatchObject({ inserted: 0, updated: 0, deleted: 1 });

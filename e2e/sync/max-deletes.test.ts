@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { openShop } from '../exclusions/support.js';
+import { holdShop, openShop } from '../exclusions/support.js';
 import { STORES } from '../support/mirror.js';
 import { outcomes } from '../support/project.js';
-import { HOUR, snowflakeProject } from '../support/snowflake/project.js';
+import { HOUR, projectOnPostgres } from '../support/snowflake/project.js';
 
 const table = (count, first = 0) => ({
   key: ['id'],
@@ -35,7 +35,7 @@ test.each(Object.keys(STORES))('holds a table until it changes or is accepted, o
 });
 
 test('takes a count, reads again once the limit is raised, and refuses anything else', async () => {
-  const shop = await openShop('embedded', { a: table(10) }, limited(0));
+  const shop = await holdShop('Postgres', { a: table(10) }, limited(0));
   await shop.sync();
   await shop.write({ a: table(8) });
   expect((await shop.sync()).ok).toBe(false);
@@ -48,7 +48,7 @@ test('takes a count, reads again once the limit is raised, and refuses anything 
 });
 
 test('wakes nothing while it holds, and remembers an acceptance whose read is put off', async () => {
-  const project = await snowflakeProject('create table a (id int primary key); insert into a values (1), (2)', {
+  const project = await projectOnPostgres('create table a (id int primary key); insert into a values (1), (2)', {
     ...limited(1),
     target: { wake: 'when-running', max_staleness: '6h' },
   });

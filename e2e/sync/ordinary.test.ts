@@ -12,6 +12,7 @@ import { sharedStore } from '../support/mirror.js';
 import { DUCKDB_TARGET, createProject, tempDir } from '../support/project.js';
 import { Replica } from '../support/replica.js';
 import { quickOrSoak, soakTest } from '../support/soak.js';
+import { warmSources } from '../support/warm-sources.js';
 
 const newGraph = sharedStore();
 
@@ -66,6 +67,7 @@ soakTest('rows of 1 MB sync with the default settings', async () => {
 });
 
 test("-0 and a union's NULL come out as they are, and a commit of only edges counts them", async () => {
+  warmSources();
   const project = await createProject(
     {},
     `CREATE TABLE t (id INT PRIMARY KEY, f DOUBLE, u UNION(n INT, s VARCHAR), l UNION(n INT)[]);

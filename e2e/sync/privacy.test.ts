@@ -1,11 +1,12 @@
 import { beforeEach, expect, test } from 'vitest';
-import { openMirror } from '../support/mirror.js';
+import { openMirror, sharedMirrors } from '../support/mirror.js';
 import { warmSources } from '../support/warm-sources.js';
 
 beforeEach(warmSources);
+const openShared = sharedMirrors();
 
 test('an excluded column is never selected, not even for a token', async () => {
-  const mirror = await openMirror("create view t as select 1 id, error('it was selected')::int card", {
+  const mirror = await openShared("create view t as select 1 id, error('it was selected')::int card", {
     tables: [{ table: 't', exclude: 'card' }],
   });
   expect((await mirror.sync()).table).toMatchObject({ outcome: 'read', inserted: 1 });

@@ -102,14 +102,13 @@ test('a table is read in full again when the mirror lost even one row', async ()
 
 test("a reconciling scan does not skip on an incremental read's token", async () => {
   warmSources();
-  const { project, location } = await openMirror(TABLES, { tables: [{ table: 'a', cursor: 'ts' }] });
+  const { project, location } = await openMirror(TABLES, { ...newGraph(), tables: [{ table: 'a', cursor: 'ts' }] });
   const sync = async () => (await location.sync()).tables[0];
   const reconcile = async () => (await project.json('sync', '--reconcile')).tables[0];
   await sync();
   await project.sql("update a set v = 'z' where id = 1");
   expect(await sync()).toMatchObject({ reason: 'token_changed', scan: 'incremental', rows_read: 1, updated: 0 });
   expect(await sync()).toMatchObject({ outcome: 'deferred', reason: 'reconcile_owed' });
-  await location.close();
   expect(await reconcile()).toMatchObject({ reason: 'reconcile_owed', scan: 'reconciling', updated: 1 });
   expect(await reconcile()).toMatchObject({ outcome: 'skipped' });
 });

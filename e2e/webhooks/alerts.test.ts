@@ -4,7 +4,9 @@ import { expect, test } from 'vitest';
 import { queueAlerts } from '../../src/deliver/alerts.js';
 import { skipAhead } from '../support/clock.js';
 import { serveHere } from '../support/server.js';
-import { SECRET, WATCHFUL, hang, openHooked, outcomesOf, rows, startReceiver } from './support.js';
+import { SECRET, WATCHFUL, hang, openHooked, outcomesOf, rows, sharedHooks, startReceiver } from './support.js';
+
+const openShared = sharedHooks();
 
 const ALERTS = { events: ['alert'] };
 const REPEATED = {
@@ -49,9 +51,8 @@ test.each(Object.keys(WAYS))('a table that breaks and is mended gives exactly tw
 });
 
 test("a failed sync alerts too, without the source's words, and alerts wait for a receiver that is down", async () => {
-  const mirror = await openHooked('embedded', { t: rows(1), u: rows(1) }, ALERTS);
+  const mirror = await openShared({ t: rows(1), u: rows(1) }, ALERTS);
   const { receiver } = mirror;
-  await mirror.stayOpen();
   await mirror.sync();
   await writeFile(join(mirror.project.dir, 'source.json'), 'SECRET-TEXT');
   await expect(mirror.sync()).rejects.toThrow('SECRET-TEXT');
@@ -75,10 +76,9 @@ test("a failed sync alerts too, without the source's words, and alerts wait for 
 
 test("one destination's failure is another's alert, within the same run", async () => {
   const other = await startReceiver();
-  const mirror = await openHooked('embedded', { t: rows(1) });
+  const mirror = await openShared({ t: rows(1) });
   await mirror.rehook(ALERTS, { destinations: { other: other.hook() } });
   other.answers = [500, 500];
-  await mirror.stayOpen();
   expect(outcomesOf(await mirror.sync())).toEqual(['hook delivered', 'other failed']);
   expect(outcomesOf(await mirror.sync())).toEqual(['hook up_to_date', 'other failed']);
   expect(outcomesOf(await mirror.sync())).toEqual(['hook delivered', 'other delivered']);

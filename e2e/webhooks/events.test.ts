@@ -4,7 +4,9 @@ import { Webhook } from 'standardwebhooks';
 import { describe, expect, test } from 'vitest';
 import { people, shop } from '../exclusions/support.js';
 import { quickOrSoak } from '../support/soak.js';
-import { SECRET, openHooked, outcomesOf, rows, startReceiver } from './support.js';
+import { SECRET, openHooked, outcomesOf, rows, sharedHooks, startReceiver } from './support.js';
+
+const openShared = sharedHooks();
 
 test("sends the feed's rows in batches, then the commit, and nothing of edges or other tables", async () => {
   const other = `whsec_${btoa('the next secret')}`;
@@ -19,9 +21,8 @@ test("sends the feed's rows in batches, then the commit, and nothing of edges or
     links: { person: 'people' },
     rows: rows(1001).rows.map(({ id }) => ({ id, person: 1 })),
   };
-  const mirror = await openHooked('embedded', { people: people(), orders }, hook);
-  const { receiver } = mirror;
-  await mirror.stayOpen();
+  const mirror = await openShared({ people: people(), orders }, hook);
+  const { receiver, graph } = mirror;
   const { commit, destinations } = await mirror.sync();
   const warnings = ['Its `tables` has typo, which matches no table of the mirror.'];
   expect(destinations).toEqual([{ name: 'hook', outcome: 'delivered', commit, error: null, warnings }]);
@@ -41,7 +42,7 @@ test("sends the feed's rows in batches, then the commit, and nothing of edges or
   expect({ type, timestamp, data }).toEqual({
     type: 'tiptoe.commit',
     timestamp: new Date(block.cause.authored_at / 1000).toISOString(),
-    data: { graph: 'shop', branch: 'main', cause: block.cause, counts, schema_changes: block.schema_changes },
+    data: { graph, branch: 'main', cause: block.cause, counts, schema_changes: block.schema_changes },
   });
   expect(new Webhook(other).verify(raw, headers).type).toBe('tiptoe.commit');
   expect(headers).toMatchObject({ 'x-key': '7', 'content-type': 'application/json' });
@@ -56,7 +57,7 @@ test('keeps each body within max_body, but for one change that is larger', async
   const table = rows(12, 'é'.repeat(60));
   table.rows[5].v = 'x'.repeat(3000);
   const small = Object.fromEntries(Array.from({ length: 12 }, (_, i) => [`t${i}`, rows(1)]));
-  const { receiver, sync } = await openHooked('embedded', { ...small, table }, { max_body: '1kB' });
+  const { receiver, sync } = await openShared({ ...small, table }, { max_body: '1kB' });
   await sync();
   const large = receiver.requests.filter(({ raw }) => Buffer.byteLength(raw) > 1000);
   expect(large.map(({ data }) => data.changes.map(({ id }) => id))).toEqual([['5']]);
@@ -66,7 +67,7 @@ test('keeps each body within max_body, but for one change that is larger', async
 });
 
 test('starts at the head that it first sees, also while its secret is unset, or at the beginning', async () => {
-  const mirror = await openHooked('embedded', { t: rows(1) });
+  const mirror = await openShared({ t: rows(1) });
   const [late, all] = [await startReceiver(), await startReceiver()];
   await mirror.sync();
   const destinations = { late: late.hook({ secret: '${HOOK_SECRET}' }), all: all.hook({ start: 'Beginning' }) };
@@ -171,14 +172,15 @@ describe.each(quickOrSoak(['embedded'], ['embedded', 'Postgres']))('on the %s st
 test('gives Slack one message an event, with no value, and names that look like markup stay text', async () => {
   const name = '<!channel> *a* `b` &\n_c_';
   const hook = { format: 'slack', secret: undefined, events: ['changes', 'commit', 'alert'] };
-  const mirror = await openHooked('embedded', { [name]: rows(600, 'SECRET'), t: rows(1) }, hook);
-  await mirror.stayOpen();
+  const mirror = await openShared({ [name]: rows(600, 'SECRET'), t: rows(1) }, hook);
   const { commit } = await mirror.sync();
   await mirror.change({ [name]: { ...rows(1), error: 'SECRET' }, t: rows(1) });
   const shown = '`&lt;!channel&gt; *a* ˋbˋ &amp; _c_`';
   const [first, second, ...rest] = mirror.receiver.requests.map(({ raw }) => JSON.parse(raw));
   expect(first).toEqual({
-    text: expect.stringContaining(`\`shop\` / \`main\` changed in commit \`${commit}\`:\n• ${shown}: 600 inserted`),
+    text: expect.stringContaining(
+      `\`${mirror.graph}\` / \`main\` changed in commit \`${commit}\`:\n• ${shown}: 600 inserted`,
+    ),
   });
   expect(second.text).toContain(`Firing: table ${shown} of`);
   expect(rest).toEqual([]);

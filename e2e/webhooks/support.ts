@@ -3,6 +3,7 @@ import { createServer } from 'node:http';
 import { Webhook } from 'standardwebhooks';
 import { onTestFinished } from 'vitest';
 import { openShop } from '../exclusions/support.js';
+import { sharedStore } from '../support/mirror.js';
 
 export const SECRET = `whsec_${btoa('a secret of the webhook tests')}`;
 /** A daemon that soon notices what no hint tells it of, such as a clock that has skipped ahead. */
@@ -75,5 +76,16 @@ export async function openHooked(store, tables, hook = {}, config = {}) {
     change: (next, request) => shop.write(next).then(() => shop.sync(request)),
     deliver: (request) => shop.use((location) => location.deliver(request)),
     status: async (branch = 'main') => (await shop.use((location) => location.status(branch))).targets[0],
+  };
+}
+
+/** `openHooked` for the tests of a file that need no daemon, on a `sharedStore`, which takes the embedded one's place. */
+export function sharedHooks() {
+  const newGraph = sharedStore();
+  return async (tables, hook = {}) => {
+    const graph = newGraph();
+    const mirror = await openHooked('embedded', tables, hook, graph);
+    await mirror.stayOpen();
+    return { ...mirror, graph: graph.name };
   };
 }

@@ -1,6 +1,7 @@
 import { onTestFinished } from 'vitest';
 import { readConfig } from '../../../src/location/adapters.js';
 import { Host } from '../../../src/location/host.js';
+import { sharedStore } from '../mirror.js';
 import { createProject } from '../project.js';
 import { postgresStore } from '../server.js';
 import { startStandIn } from './index.js';
@@ -22,15 +23,17 @@ export async function snowflakeProject(sql, { target = {}, live = false, ...conf
   /** Writes and leaves SYNC_WH asleep. */
   const load = (statements) => standIn.exec(statements, { warehouse: 'LOAD_WH' });
   await load(`create database shop; ${sql}`);
+  // The graphs of a store share what it knows of a warehouse, so each has an account of its own.
+  const { store, name = 'shop' } = config;
   const main = {
-    ...{ adapter: 'snowflake', account: 'test', user: 'tiptoe', password: PASSWORD, role: 'reader' },
+    ...{ adapter: 'snowflake', account: config.name ?? 'test', user: 'tiptoe', password: PASSWORD, role: 'reader' },
     ...{ database: 'shop', warehouse: 'sync_wh', access_url: standIn.url, ...target },
   };
   const project = await createProject({ targets: { main }, ...config });
   let held;
   return {
     ...project,
-    configure: (next) => project.configure({ store: config.store, ...next }),
+    configure: (next) => project.configure({ store, name, ...next }),
     standIn,
     load,
     main,
@@ -69,4 +72,10 @@ export async function snowflakeProject(sql, { target = {}, live = false, ...conf
 /** The same on a Postgres store, where a sync costs less. The two stores share the code that plans, gates and keeps the ledger. */
 export async function projectOnPostgres(sql, options = {}) {
   return snowflakeProject(sql, { store: await postgresStore(), ...options });
+}
+
+/** `projectOnPostgres` for the tests of a file, on a `sharedStore`. */
+export function sharedProjects() {
+  const newGraph = sharedStore();
+  return (sql, options = {}) => snowflakeProject(sql, { ...newGraph(), ...options });
 }

@@ -47,6 +47,8 @@ export function loadDriver(stopped: AbortSignal, log: (message: string) => void)
   const driver = assemble({
     httpClientClass: class extends NodeHttpClient {
       override request(request: Request): undefined {
+        // The driver would report every commit time as a loss of precision, though it is read as text. Nothing awaits the answer.
+        if (request.url.endsWith('/telemetry/send')) return;
         deliver(request, (attempt) => super.request(attempt), stopped).catch((error: unknown) => {
           if (!stopped.aborted) log(`The driver refused an answer: ${String(error)}`);
         });

@@ -23,6 +23,11 @@ test('one inserted row costs one wake; idle hours and a comment cost none', asyn
   expect([standIn.warehouse.resumes.length, standIn.warehouse.state]).toEqual([1, 'SUSPENDED']);
 });
 
+test('a commit time, which is too large for a number, sends no telemetry', async () => {
+  for (let i = 0; i < 2; i++) await tokenOf('t');
+  expect(world.standIn.telemetry).toEqual([]);
+});
+
 test('a token moves with the columns and with a replaced table, though the commit time does not', async () => {
   const values = [(await tokenOf('t')).value];
   const replace = 'create or replace table t (id int)';

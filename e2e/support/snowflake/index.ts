@@ -43,6 +43,7 @@ export async function startStandIn({ port = 0, now: baseNow = Date.now } = {}) {
     /** What drivers sent, as `{sql, tag, parameters, atMs, warehouse}`. The warehouse is null where none was used. */
     statements: protocol.statements,
     logins: protocol.logins,
+    telemetry: protocol.telemetry,
     /** SYNC_WH, with its `state`, `resumes` and `credits`. */
     warehouse: account.warehouses.get('SYNC_WH'),
     warehouses: account.warehouses,

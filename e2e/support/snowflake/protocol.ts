@@ -26,6 +26,7 @@ const never = () => new Promise(() => undefined);
 export class Protocol {
   statements = [];
   logins = [];
+  telemetry = [];
   #chunksByQuery = new Map();
   #stalled = new Set();
 
@@ -56,6 +57,7 @@ export class Protocol {
       const tokens = this.sessions.logIn(url.searchParams, body.data);
       return { data: { ...tokens, sessionId: this.logins.length, parameters: PARAMETERS } };
     }
+    if (path === '/telemetry/send') this.telemetry.push(...body.logs);
     if (path === '/session/token-request') return { data: this.sessions.renew(token) };
     const session = this.sessions.find(token);
     if (path === '/queries/v1/query-request') return this.#query(url, session, body);

@@ -51,6 +51,7 @@ test('behind a path prefix, each token signs in and sees what it is allowed', as
   onTestFinished(() => void proxy.close());
 
   const page = await visit(`http://127.0.0.1:${proxy.address().port}/ops/tiptoe/?from=chat`);
+  expect((await page.locator('.sign-in form').boundingBox()).y).toBeGreaterThan(0);
   const signIn = async (token) => {
     await page.getByLabel('Token').fill(token);
     await page.keyboard.press('Enter');

@@ -6,13 +6,14 @@ import { stringify } from 'yaml';
 import duckdb from '../../adapters/duckdb/index.js';
 import { ManifestFile } from '../../src/config/dbt/manifest.js';
 import { ageFiles } from '../support/clock.js';
-import { STORES } from '../support/mirror.js';
+import { STORES, sharedStore } from '../support/mirror.js';
 import { DUCKDB_TARGET, createProject, outcomes } from '../support/project.js';
 import { FOREVER, SHOP, daemonConfig, holdNext, serveHere, verdict } from '../support/server.js';
 import { quickOrSoak } from '../support/soak.js';
 import { warmSources } from '../support/warm-sources.js';
 
 beforeEach(warmSources);
+const newGraph = sharedStore();
 
 const QUICK = { configStillMs: 30 };
 const OTHER = { adapter: 'duckdb', path: 'other.duckdb' };
@@ -25,11 +26,14 @@ const commits = async (shop, path = 'commits', query = {}) => (await shop.get(pa
 
 describe.for(quickOrSoak(['embedded'], Object.keys(STORES)))('on the %s store', (kind) => {
   /** A project whose `edit` rewrites its file, keeping the store. */
-  async function editable(config = {}, sql = SHOP) {
-    const store = await STORES[kind]();
+  async function editable(config = {}, sql = SHOP, given = undefined) {
+    const store = given ?? (await STORES[kind]());
     const project = await createProject(daemonConfig({ ...store, ...config }), sql);
     return { ...project, edit: (next = {}) => project.configure(daemonConfig({ ...store, ...next })) };
   }
+
+  /** The same for a test with no daemon, where any store will do. */
+  const editableAlone = (config) => editable(config, SHOP, quickOrSoak(newGraph(), undefined));
 
   test('a sync that is asked for while the file changes waits, and takes what was saved last', async () => {
     const project = await editable({}, SECRET);
@@ -193,7 +197,7 @@ describe.for(quickOrSoak(['embedded'], Object.keys(STORES)))('on the %s store', 
   });
 
   test('a location that stays open uses the file as it is, in sync, verify, doctor and status', async () => {
-    const project = await editable({ tables: 'orders' });
+    const project = await editableAlone({ tables: 'orders' });
     const location = await project.open();
     await location.sync();
     await project.edit({ targets: { main: DUCKDB_TARGET, pr: DUCKDB_TARGET } });
@@ -209,7 +213,7 @@ describe.for(quickOrSoak(['embedded'], Object.keys(STORES)))('on the %s store', 
 
   test('a sync with no daemon trims to a `history` that is set, also when it fails, and otherwise keeps all', async () => {
     let now = Date.now();
-    const project = await editable();
+    const project = await editableAlone();
     const location = await project.open({ now: () => now });
     const kept = async () => (await location.commits()).commits.length;
     for (const id of [1, 2]) {

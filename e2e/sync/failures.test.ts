@@ -3,13 +3,14 @@ import { join } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { beforeEach, expect, test, vi } from 'vitest';
 import { MemoryLimit } from '../../src/source/duckdb-memory.js';
-import { openMirror } from '../support/mirror.js';
+import { openMirror, sharedStore } from '../support/mirror.js';
 import { DUCKDB_TARGET, createProject, tempDir } from '../support/project.js';
 import { runCommand, startCommand } from '../support/resident.js';
 import { quickOrSoak, soakTest } from '../support/soak.js';
 import { warmSources } from '../support/warm-sources.js';
 
 beforeEach(warmSources);
+const newGraph = sharedStore();
 
 /** Files past this many 512-byte blocks cannot be written, as on a disk that is full. */
 const withRoomFor = (blocks) => ({ prefix: ['sh', '-c', `ulimit -f ${blocks}; exec "$@"`, 'sh'] });
@@ -46,7 +47,7 @@ test('a bad config', async () => {
 });
 
 test('a missing file, then a corrupt one, and status says so until it is back', async () => {
-  const project = await synced();
+  const project = await synced(newGraph());
   const path = join(project.dir, DUCKDB_TARGET.path);
   await rename(path, `${path}.away`);
   await project.expectFailure(1, /source.duckdb does not exist. Build it/);
@@ -62,10 +63,11 @@ test('a missing file, then a corrupt one, and status says so until it is back', 
 });
 
 test('an unknown column, and a repeated key', async () => {
-  const project = await synced({ tables: [{ table: 't', key: 'id' }] });
+  const graph = newGraph();
+  const project = await synced({ ...graph, tables: [{ table: 't', key: 'id' }] });
   await project.sql('insert into t values (3, 1)');
   await project.expectFailure(1, /The key \(id\) of t is repeated: "3"/);
-  await project.configure({ tables: [{ table: 't', key: 'idd' }] });
+  await project.configure({ ...graph, tables: [{ table: 't', key: 'idd' }] });
   await project.expectFailure(1, /t has no column idd. The nearest is id/);
   const { code, stdout } = await project.run('sync', '--json');
   expect([code, JSON.parse(stdout).tables[0].outcome]).toEqual([1, 'failed']);
@@ -87,7 +89,7 @@ test('a read that fails midway deletes nothing', async () => {
   const rows = quickOrSoak(10_000, 150_000);
   const mirror = await openMirror(
     `create table src as select range::text s from range(${rows}); create view t as select s::int id from src`,
-    { tables: ['t'] },
+    { ...newGraph(), tables: ['t'] },
   );
   await mirror.location.sync();
   await mirror.sql(`update src set s = 'x' where s = '${rows - 100}'`);

@@ -93,7 +93,7 @@ test('keeps its place through a rename of the graph and a copy of the store', as
   expect(mirror.receiver.changes()).toEqual(['insert t 0', 'insert t 1']);
 });
 
-describe.each(quickOrSoak(['embedded'], ['embedded', 'Postgres']))('on the %s store', (store) => {
+describe.each(quickOrSoak(['Postgres'], ['embedded', 'Postgres']))('on the %s store', (store) => {
   test('tells of each gap: a trim, a reset and a reborn branch', async () => {
     const mirror = await openHooked(store, { t: rows(1) }, { branch: 'dev' });
     const { receiver } = mirror;
@@ -137,7 +137,9 @@ describe.each(quickOrSoak(['embedded'], ['embedded', 'Postgres']))('on the %s st
     expect(receiver.events('gap')).toMatchObject([{ first_unreadable_commit_id: commit }]);
     expect(receiver.changes()).toEqual(['insert t 0']);
   });
+});
 
+describe.each(quickOrSoak(['embedded'], ['embedded', 'Postgres']))('an erasure on the %s store', (store) => {
   test('sends no excluded column, not from a backlog or a fork either, and no update that the erasure emptied', async () => {
     const mirror = await openHooked(store, shop());
     const { receiver } = mirror;

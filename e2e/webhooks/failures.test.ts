@@ -231,7 +231,7 @@ test('an erasure takes a stored error that quotes a value, also that of a delive
 });
 
 test('a destination that nobody delivers is a problem after an hour', async () => {
-  const mirror = await openHooked('embedded', { t: rows(1) });
+  const mirror = await openHooked('Postgres', { t: rows(1) });
   await mirror.stayOpen();
   await mirror.sync();
   await mirror.configure({});

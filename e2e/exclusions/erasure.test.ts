@@ -1,6 +1,7 @@
 import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
+import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { CommitWriter } from '../../src/store/sql/commit-writer.js';
 import { cacheOf, filesIn } from '../query/support.js';
 import { killAt } from '../support/kill.js';
 import { STORES, openMirror } from '../support/mirror.js';
@@ -91,19 +92,19 @@ describe.each(Object.keys(STORES))('on the %s store', (store) => {
 
   test('the other fields keep their very text, whatever they hold, so the read that follows changes nothing', async () => {
     // Rows are stripped in windows of at most 32,768, by the same code on both stores.
-    const count = quickOrSoak(store === 'embedded' ? 33_000 : 300, 70_000);
+    const count = quickOrSoak(store === 'embedded' ? 33_000 : 1, 70_000);
     const base = await STORES[store]();
     const { project, location } = await openMirror(
       `create table t as select range::int id, 'SECRET' "s""\\' || chr(31)", {'s': [{'s': '}],"s":\\'}]} nested, 1e21::double big,
-         -0.0::double zero, 'a' || chr(0) || chr(31) || chr(9) || '😀\\' "text", 'SECRET' s, null::int "last" from range(${count})`.replace(
-        "' || chr(31)",
-        '\x1f',
-      ),
-      { ...base, tables: [{ table: 't', key: 'id' }] },
+         -0.0::double zero, 'a' || chr(0) || chr(31) || chr(9) || '😀\\' "text", 'SECRET' s, null::int "last" from range(300);
+       create table many as select range::int id, 0 s from range(${count})`.replace("' || chr(31)", '\x1f'),
+      { ...base, tables: [{ table: '*', key: 'id' }] },
     );
     await location.sync();
-    await project.configure({ ...base, tables: [{ table: 't', key: 'id', exclude: ['s', 's"\\\x1f', 'last'] }] });
-    expect((await location.sync()).tables).toMatchObject([{ rows_read: count, inserted: 0, updated: 0, deleted: 0 }]);
+    await project.configure({ ...base, tables: [{ table: '*', key: 'id', exclude: ['s', 's"\\\x1f', 'last'] }] });
+    expect((await location.sync()).tables).toMatchObject(
+      [count, 300].map((rows_read) => ({ rows_read, inserted: 0, updated: 0, deleted: 0 })),
+    );
   });
 });
 
@@ -120,7 +121,7 @@ test.each(quickOrSoak(['Postgres'], Object.keys(STORES)))(
   },
 );
 
-describe('a kill', () => {
+describe('a sync', () => {
   async function syncedShop() {
     // Images are compressed. A watermark is not, so it shows whether the old blocks are gone.
     const mirror = await holdShop('embedded', shop(), { tables: [{ table: '*', cursor: 'ssn' }] });
@@ -128,13 +129,16 @@ describe('a kill', () => {
     return mirror;
   }
 
-  async function expectCleared(mirror, env, afterKill = () => undefined) {
+  async function syncUntilKilled({ project }, env) {
+    expect((await project.start(['sync'], { env }).exited).signal).toBe('SIGKILL');
+  }
+
+  async function expectCleared(mirror, interruptSync) {
     const file = join(mirror.project.dir, '.tiptoe', 'store.duckdb');
     const [{ cursor }, { birthtimeMs, ino }] = [await history(mirror), await stat(file)];
     expect((await mirror.bytes()).includes('SECRET')).toBe(true);
     await mirror.configure(NO_SSN);
-    expect((await mirror.project.start(['sync'], { env }).exited).signal).toBe('SIGKILL');
-    await afterKill();
+    await interruptSync();
     expect((await mirror.sync()).ok).toBe(true);
     expect(notes(await history(mirror, { start: undefined, cursor }))).toEqual([['column_dropped people']]);
     expect((await mirror.bytes()).includes('SECRET')).toBe(false);
@@ -143,19 +147,35 @@ describe('a kill', () => {
   }
 
   const FILE = /store\.duckdb$/;
-  test.each([
-    ['before the erasure commits', killAt('before', 'src/store/sql/commit-writer.js', 'CommitWriter.finish')],
-    ['before the new file is swapped in', killAt('before', 'node:fs/promises', 'rename', { match: FILE })],
-    ['after the swap', killAt('after', 'node:fs/promises', 'rename', { match: FILE })],
-  ])('%s leaves a store that the next sync clears', async (_, env) => {
-    await expectCleared(await syncedShop(), env);
+  // The first and the last leave the store as it was before the erasure, and as it is after one.
+  const POINTS = {
+    'before the erasure commits': killAt('before', 'src/store/sql/commit-writer.js', 'CommitWriter.finish'),
+    'before the new file is swapped in': killAt('before', 'node:fs/promises', 'rename', { match: FILE }),
+    'after the swap': killAt('after', 'node:fs/promises', 'rename', { match: FILE }),
+  };
+  test.each(quickOrSoak(['before the new file is swapped in'], Object.keys(POINTS)))(
+    'that is killed %s leaves a store that the next sync clears',
+    async (point) => {
+      const mirror = await syncedShop();
+      await expectCleared(mirror, () => syncUntilKilled(mirror, POINTS[point]));
+    },
+  );
+
+  test('that fails before the erasure commits leaves all of it to the next sync', async () => {
+    const mirror = await syncedShop();
+    await expectCleared(mirror, async () => {
+      vi.spyOn(CommitWriter.prototype, 'finish').mockRejectedValueOnce(new Error('Stopped.'));
+      await expect(mirror.sync()).rejects.toThrow('Stopped.');
+      expect(await mirror.dump()).toContain('SECRET');
+    });
   });
 
-  test("after the erasure commits leaves queries' copies to the next command, and the store to the next sync", async () => {
+  test("that is killed after the erasure commits leaves queries' copies to the next command, and the store to the next sync", async () => {
     const mirror = await syncedShop();
     const copies = () => filesIn(cacheOf(mirror.project));
     await mirror.use((location) => location.query({ sql: 'from people' }));
-    await expectCleared(mirror, killAt('after', 'src/store/sql/sql-store.js', 'SqlStore.erase'), async () => {
+    await expectCleared(mirror, async () => {
+      await syncUntilKilled(mirror, killAt('after', 'src/store/sql/sql-store.js', 'SqlStore.erase'));
       expect(await copies()).toHaveLength(1);
       expect(await mirror.use(copies)).toEqual([]);
     });

@@ -1,10 +1,9 @@
 import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { STORES } from '../support/mirror.js';
 import { createProject, outcomes } from '../support/project.js';
 import { quickOrSoak } from '../support/soak.js';
-import { TARGET, holdShop, people, shop } from './support.js';
+import { TARGET, holdShop, people, shop, usualStores } from './support.js';
 
 const entry = (settings) => ({ tables: ['*', { table: 'people', ...settings }] });
 const NO_SSN = entry({ exclude: ['ssn'] });
@@ -90,7 +89,7 @@ const CASES = {
 };
 
 // Holding is the same code on both stores, and erasing has tests of its own on each.
-describe.each(quickOrSoak(['Postgres'], Object.keys(STORES)))('on the %s store', (store) => {
+describe.each(usualStores())('on the %s store', (_, store) => {
   test.each(Object.entries(CASES))(
     'held until accepted: %s',
     async (_, [first, { source, config }, message, after]) => {
@@ -194,23 +193,23 @@ describe.each(quickOrSoak(['Postgres'], Object.keys(STORES)))('on the %s store',
     await expect(mirror.sync()).rejects.toThrow(/ENOENT/);
     expect(columnsOf(await mirror.rows())).toBe('id,name,SSN');
   });
-});
 
-test('a renamed column is held on a branch that is new, too', async () => {
-  const mirror = await holdShop('embedded', shop(), NO_SSN);
-  await mirror.sync();
-  await mirror.write({ people: renamed });
-  expect(outcomes(await mirror.sync({ target: 'dev' })).people).toBe('failed held');
-});
+  test('a renamed column is held on a branch that is new, too', async () => {
+    const mirror = await holdShop(store, shop(), NO_SSN);
+    await mirror.sync();
+    await mirror.write({ people: renamed });
+    expect(outcomes(await mirror.sync({ target: 'dev' })).people).toBe('failed held');
+  });
 
-test('a renamed table is held although it could not be described at first', async () => {
-  const mirror = await holdShop('embedded', { people: people() }, NO_SSN);
-  await mirror.sync();
-  await mirror.write({ persons: { ...people(), hidden: 'locked' } });
-  await mirror.sync();
-  await mirror.close();
-  await mirror.write({ persons: people() });
-  expect(outcomes(await mirror.sync()).persons).toBe('failed held');
+  test('a renamed table is held although it could not be described at first', async () => {
+    const mirror = await holdShop(store, { people: people() }, NO_SSN);
+    await mirror.sync();
+    await mirror.write({ persons: { ...people(), hidden: 'locked' } });
+    await mirror.sync();
+    await mirror.close();
+    await mirror.write({ persons: people() });
+    expect(outcomes(await mirror.sync()).persons).toBe('failed held');
+  });
 });
 
 test('of two processes on one store, the one without the exclusion stands down', async () => {

@@ -10,8 +10,8 @@ import { quickOrSoak } from '../support/soak.js';
 import { TARGET, follow, holdShop } from './support.js';
 
 const MARKER = 'MARKER';
-const STEPS = { Postgres: quickOrSoak(8, 14), embedded: quickOrSoak(4, 14) };
-const SEEDS = Array.from({ length: quickOrSoak(2, 300) }, (_, i) => i + 1);
+const STEPS = quickOrSoak(8, 14);
+const SEEDS = Array.from({ length: quickOrSoak(1, 300) }, (_, i) => i + 1);
 const STORE = 'src/store/sql/sql-store.js';
 
 /** Three tables whose column `secret` holds the marker, and a config that may key, link or sort by it. */
@@ -95,7 +95,7 @@ test.each(SEEDS)(
       await location.sync();
       await follow(early, location);
     });
-    for (let step = 0; step < STEPS[store]; step++) {
+    for (let step = 0; step < STEPS; step++) {
       for (let i = 0; i < 2; i++)
         random.pick(Object.values(world.changes))(random.pick(['people', 'orders', 'visits']));
       await apply();

@@ -5,6 +5,7 @@ import { thawStore } from '../../fixtures/store-dump.js';
 import { STORES } from '../support/mirror.js';
 import { query } from '../support/postgres.js';
 import { outcomes } from '../support/project.js';
+import { quickOrSoak } from '../support/soak.js';
 import { holdShop } from './support.js';
 
 const STEM = fileURLToPath(new URL('../../fixtures/stores/format-1/worn', import.meta.url));
@@ -20,7 +21,8 @@ async function openWorn(store) {
   return { ...mirror, notes, readNotes };
 }
 
-test.each(Object.keys(STORES))(
+// Holding is the same code on both stores, and e2e/store/migration.test.ts migrates each.
+test.each(quickOrSoak(['Postgres'], Object.keys(STORES)))(
   'a worn %s store of format 1 is migrated, and its old secrets are held and then erased',
   async (store) => {
     const mirror = await openWorn(store);

@@ -1,6 +1,10 @@
 import { expect, test } from 'vitest';
 import { outcomes } from '../support/project.js';
+import { quickOrSoak } from '../support/soak.js';
 import { TARGET, holdShop } from './support.js';
+
+/** Names are matched outside the store. */
+const STORE = quickOrSoak('Postgres', 'embedded');
 
 const table = (secret = 'ssn', plain = 'name') => ({
   key: ['id'],
@@ -29,7 +33,7 @@ test('an exclusion erases every spelling of a column or a table, on every branch
     if (exclude) config.tables.push({ table: ofTable, exclude });
     else config.exclude.push(ofTable);
   }
-  const mirror = await holdShop('embedded', sources.dev);
+  const mirror = await holdShop(STORE, sources.dev);
   await mirror.sync({ target: 'dev' });
   for (const source of [sources.main, sources.later]) await mirror.write(source).then(() => mirror.sync());
   await mirror.configure(config);
@@ -39,11 +43,7 @@ test('an exclusion erases every spelling of a column or a table, on every branch
 });
 
 test('a listed column that is respelt is not erased and read again at every sync', async () => {
-  const mirror = await holdShop(
-    'embedded',
-    { people: table() },
-    { tables: [{ table: 'people', columns: ['id', 'name'] }] },
-  );
+  const mirror = await holdShop(STORE, { people: table() }, { tables: [{ table: 'people', columns: ['id', 'name'] }] });
   await mirror.sync();
   await mirror.write({ people: table('ssn', 'NAME') });
   expect((await mirror.sync()).erased).toBeUndefined();
@@ -52,7 +52,7 @@ test('a listed column that is respelt is not erased and read again at every sync
 
 test("a name with main's schema does not keep erasing the table of a branch that is built in another", async () => {
   const targets = { main: { ...TARGET, schema: 'prod' }, dev: { ...TARGET, schema: 'dev' } };
-  const mirror = await holdShop('embedded', { people: table(), other }, { targets, exclude: ['prod.people'] });
+  const mirror = await holdShop(STORE, { people: table(), other }, { targets, exclude: ['prod.people'] });
   await mirror.sync();
   await mirror.sync({ target: 'dev', accept: true });
   expect((await mirror.sync()).erased).toBeUndefined();

@@ -1,10 +1,11 @@
 import { readFile, readdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { STORES } from '../support/mirror.js';
+import { STORES, sharedStore } from '../support/mirror.js';
 import { query } from '../support/postgres.js';
 import { createProject } from '../support/project.js';
 import { Replica } from '../support/replica.js';
+import { quickOrSoak } from '../support/soak.js';
 
 export const TARGET = { adapter: fileURLToPath(new URL('adapter.js', import.meta.url)), file: 'source.json' };
 export const TARGETS = { main: TARGET, dev: TARGET };
@@ -18,9 +19,12 @@ export const shop = () => ({
   orders: { key: ['id'], links: { person: 'people' }, rows: [{ id: 7, person: 1, total: 5 }] },
 });
 
-/** A project on the file adapter. Each call opens the location afresh, as a command does. */
+/** For `describe.each`, where both stores run the same code: each one's name, and the `store` for `openShop`. The soak takes both. */
+export const usualStores = () => [['Postgres', sharedStore()], ...quickOrSoak([], [['embedded', 'embedded']])];
+
+/** A project on the file adapter, and on one of `STORES` or a `sharedStore`. Each call opens the location afresh, as a command does. */
 export async function openShop(store, tables = shop(), config = {}) {
-  const base = { ...(await STORES[store]()), targets: TARGETS };
+  const base = { ...(await (STORES[store] ?? store)()), targets: TARGETS };
   const project = await createProject({ ...base, ...config });
   const mirror = {
     project,

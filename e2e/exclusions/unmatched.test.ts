@@ -1,9 +1,7 @@
 import { beforeEach, describe, expect, test } from 'vitest';
-import { STORES } from '../support/mirror.js';
 import { createProject, outcomes } from '../support/project.js';
-import { quickOrSoak } from '../support/soak.js';
 import { warmSources } from '../support/warm-sources.js';
-import { holdShop, people, shop } from './support.js';
+import { holdShop, people, shop, usualStores } from './support.js';
 
 beforeEach(warmSources);
 
@@ -22,7 +20,7 @@ const SLIPS = [
   [{ tables: [] }, /`tables` has no entries/],
 ];
 
-describe.each(quickOrSoak(['Postgres'], Object.keys(STORES)))('on the %s store', (store) => {
+describe.each(usualStores())('on the %s store', (_, store) => {
   test('a plain name that matches nothing stops the sync, and doctor and verify, before any row is read', async () => {
     const mirror = await holdShop(store);
     for (const [config, message] of SLIPS) {
@@ -62,6 +60,13 @@ describe.each(quickOrSoak(['Postgres'], Object.keys(STORES)))('on the %s store',
     await mirror.write({ people: { key: ['id'], rows: [{ id: 1, name: 'n1' }] }, later: people() });
     expect(outcomes(await mirror.sync())).toEqual({ people: 'skipped token_unchanged', orders: 'missing' });
   });
+
+  test('`columns` with every name commented out mirrors none', async () => {
+    const mirror = await holdShop(store, shop(), { tables: [{ table: 'people', columns: null }] });
+    expect((await mirror.sync()).tables).toMatchObject([
+      { outcome: 'failed', error: expect.stringContaining('No column') },
+    ]);
+  });
 });
 
 test('the command exits 2 for a slip; columns take * and any letter case; an unselected schema counts', async () => {
@@ -77,11 +82,4 @@ test('the command exits 2 for a slip; columns take * and any letter case; an uns
   expect((await location.sync()).ok).toBe(true);
   const { blocks } = await location.poll({ start: 'beginning' });
   expect(blocks[0].changes[0].after.properties).toEqual({ id: 1, name: 'a', axb: 'y' });
-});
-
-test('`columns` with every name commented out mirrors none', async () => {
-  const mirror = await holdShop('embedded', shop(), { tables: [{ table: 'people', columns: null }] });
-  expect((await mirror.sync()).tables).toMatchObject([
-    { outcome: 'failed', error: expect.stringContaining('No column') },
-  ]);
 });

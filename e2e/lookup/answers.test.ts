@@ -1,13 +1,14 @@
 import { describe, expect, test, vi } from 'vitest';
 import { thawStore } from '../../fixtures/store-dump.js';
 import adapter from '../exclusions/adapter.js';
-import { people, shop } from '../exclusions/support.js';
-import { STORES } from '../support/mirror.js';
+import { people, shop, usualStores } from '../exclusions/support.js';
+import { sharedStore } from '../support/mirror.js';
 import { createProject } from '../support/project.js';
 import { Replica } from '../support/replica.js';
 import { serveHere } from '../support/server.js';
-import { quickOrSoak } from '../support/soak.js';
 import { errorOf, interpose, openPast, pagesOf } from './support.js';
+
+const newGraph = sharedStore();
 
 const numbered = (count, more = {}) => ({
   key: ['id'],
@@ -69,7 +70,7 @@ test('bad moments, types, ids and tokens each get a clear 4xx, and no source is 
 });
 
 test('pages keep to their first commit, and the log to its first head, until a trim takes it', async () => {
-  const past = await openPast('Postgres');
+  const past = await openPast(newGraph);
   const { location } = past;
   const commits = [];
   for (const n of [1, 2, 3]) commits.push(await past.sync({ t: numbered(3, { n }), u: numbered(1, { n: n >> 1 }) }));
@@ -99,7 +100,7 @@ test('pages keep to their first commit, and the log to its first head, until a t
 });
 
 test('a missing table is removed in a diff, from the time when it went missing', async () => {
-  const past = await openPast('Postgres');
+  const past = await openPast(newGraph);
   const { location } = past;
   const changes = async (query) =>
     (await location.diff(query)).types.flatMap((type) => type.schema_changes.map(({ change }) => change));
@@ -126,7 +127,7 @@ test('a missing table is removed in a diff, from the time when it went missing',
 });
 
 test("a fork's diff is right where both sides have changed, also if the parent is trimmed under it", async () => {
-  const past = await openPast('Postgres');
+  const past = await openPast(newGraph);
   const { location } = past;
   const of = (...values) => ({ key: ['id'], rows: values.map((n, id) => ({ id, n })) });
   await past.sync({ t: of(0, 0, 0, 0) });
@@ -151,7 +152,7 @@ test("a fork's diff is right where both sides have changed, also if the parent i
 });
 
 // Noticing an erasure and filling a page are the same code on both stores.
-describe.each(quickOrSoak(['Postgres'], Object.keys(STORES)))('on the %s store', (store) => {
+describe.each(usualStores())('on the %s store', (_, store) => {
   test('nothing that was erased can be reached, at any moment or by any older token', async () => {
     const past = await openPast(store);
     const { location } = past;

@@ -202,7 +202,9 @@ describe.each(Object.keys(STORES))('on the %s store', (store) => {
         // After the trim, a quick run takes only the floor again.
         if (checked.has(commit) && commit !== replay.commits[replay.floor - 1] && quickOrSoak(true, false)) continue;
         checked.add(commit);
-        await checkCommit(location, replay, commit, random);
+        // Of look-ups, the embedded store has only the finding of ids to itself. Of diffs it has more.
+        if (store !== 'embedded' || quickOrSoak(commit === replay.commits.at(-2), true))
+          await checkCommit(location, replay, commit, random);
         for (let i = quickOrSoak(1, 4); i > 0; i--)
           await checkDiff(location, random.pick(kept).commit, commit, random.pick([7, 100]));
       }

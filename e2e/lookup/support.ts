@@ -12,7 +12,7 @@ const TARGETS = { main: TARGET, pr: { ...TARGET, file: 'pr.json', from: 'main' }
 
 /** A location on the file adapter, with the targets `main` and `pr`. Its clock moves an hour after each sync. */
 export async function openPast(store, config = {}) {
-  const base = { ...(await STORES[store]()), targets: TARGETS, ...config };
+  const base = { ...(await (STORES[store] ?? store)()), targets: TARGETS, ...config };
   const project = await createProject(base);
   const past = {
     project,

@@ -4,10 +4,13 @@ import { createDatabase, query as queryPostgres } from '../support/postgres.js';
 import { createProject } from '../support/project.js';
 import { SHOP, WITH_EDGE, serveShop } from '../support/server.js';
 import { snowflakeProject } from '../support/snowflake/project.js';
+import { quickOrSoak } from '../support/soak.js';
 import { warmSources } from '../support/warm-sources.js';
-import { cacheOf, filesIn } from './support.js';
+import { filesIn, sharedQueryStore } from './support.js';
 
 beforeEach(warmSources);
+
+const newGraph = sharedQueryStore();
 
 async function synced(project) {
   const location = await project.open();
@@ -17,7 +20,10 @@ async function synced(project) {
 }
 
 test("joins, aggregates, dates and arrays give DuckDB's own answers, before and after a change", async () => {
-  const project = await createProject({}, await readFile(new URL('../../fixtures/shop.sql', import.meta.url), 'utf8'));
+  const project = await createProject(
+    await newGraph(),
+    await readFile(new URL('../../fixtures/shop.sql', import.meta.url), 'utf8'),
+  );
   const { location, rows } = await synced(project);
   const statements = [
     `select country, sum(price * quantity), count(*) from customers c join orders o on o.customer_id = c.id
@@ -35,15 +41,6 @@ test("joins, aggregates, dates and arrays give DuckDB's own answers, before and 
   for (const sql of [statements[0], statements[3]]) expect(await rows(sql), sql).toEqual(await project.sql(sql));
 });
 
-test("every type comes back in the feed's own form", async () => {
-  const sql = `create table t as select row_number() over ()::int as id, * exclude (timestamp_tz_ns, tuple, empty_struct),
-    chr(65279) || 'x' as marked, {'__proto__': 1} as odd, '-0.0'::double as zero from test_all_types()`;
-  const { location, rows } = await synced(await createProject({}, sql));
-  const [{ changes }] = (await location.poll({ start: 'beginning' })).blocks;
-  const images = changes.map(({ after }) => Object.values(after.properties)).sort(([a], [b]) => a - b);
-  expect(await rows('from t order by id')).toEqual(images);
-});
-
 test("Postgres's answers are its own, and a numeric with no precision is a number", async () => {
   const database = await createDatabase();
   onTestFinished(database.drop);
@@ -51,7 +48,10 @@ test("Postgres's answers are its own, and a numeric with no precision is a numbe
       none numeric, tags text[], seen timestamptz, "A" int, a int);
     insert into t values (1, 10.5, '{1.25,null}', 'NaN', 1e40, 1e30::numeric(50, 19), null, '{a,b}', '2024-03-31 23:30+00', 1, 2),
       (2, -0.125, '{300}', 1, 1, 0.5, null, '{b}', '2024-04-01 01:30+02', 3, 4)`);
-  const project = await createProject({ targets: { main: { adapter: 'postgres', url: database.readerUrl } } });
+  const project = await createProject({
+    ...(await newGraph()),
+    targets: { main: { adapter: 'postgres', url: database.readerUrl } },
+  });
   const { location, rows } = await synced(project);
   const { columns, warnings } = await location.query({ sql: 'select n, ns, nan, long, zeros, none, a_1 from t' });
   expect(columns.map(({ type }) => type).join(' ')).toBe(
@@ -71,10 +71,12 @@ test("Postgres's answers are its own, and a numeric with no precision is a numbe
 });
 
 test("Snowflake's answers are its own, and it hears nothing of a query", async () => {
-  const project =
-    await snowflakeProject(`create table orders (id int primary key, total number(10,2), at timestamp_tz, v variant);
+  const project = await snowflakeProject(
+    `create table orders (id int primary key, total number(10,2), at timestamp_tz, v variant);
     insert into orders select 1, 10.25, '2024-03-10 23:30:00 -02:00', parse_json('[1,2]');
-    insert into orders select 2, 0.50, '2024-03-10 01:00:00 +00:00', parse_json('[3]')`);
+    insert into orders select 2, 0.50, '2024-03-10 01:00:00 +00:00', parse_json('[3]')`,
+    await newGraph(),
+  );
   const { rows } = await synced(project);
   const heard = project.standIn.statements.length;
   expect(await rows('select sum(total), max(o.at)::date, sum(json_array_length(v)) from orders o')).toEqual([
@@ -134,19 +136,21 @@ test('an answer names its commit and columns, takes parameters, and keeps to its
   expect((await ask('from range(300000) order by 1 desc')).rows.at(-1)).toEqual(['297000']);
 });
 
-test('schemas, odd names and the catalog work, and only the tables that are read are copied', async () => {
-  const sql = `${SHOP}; create schema staging; create table staging.orders as select 7 as id; create table "a.b" as select 8 as "é ""x"""`;
-  const project = await createProject({ tables: ['*', 'staging.*'] }, sql);
-  const { rows } = await synced(project);
-  expect(await rows('show tables')).toEqual([['a.b'], ['customers'], ['orders']]);
+test('schemas, odd names, every type and the catalog work, and only the tables that are read are copied', async () => {
+  const sql = `${SHOP}; create schema staging; create table staging.orders as select 7 as id; create table "a.b" as select 8 as "é ""x""";
+    create table typed as select row_number() over ()::int as id, * exclude (timestamp_tz_ns, tuple, empty_struct),
+      chr(65279) || 'x' as marked, {'__proto__': 1} as odd, '-0.0'::double as zero from test_all_types()`;
+  const project = await createProject({ ...(await newGraph()), tables: ['*', 'staging.*'] }, sql);
+  const { location, rows } = await synced(project);
+  expect(await rows('show tables')).toEqual([['a.b'], ['customers'], ['orders'], ['typed']]);
   for (const sql of ['show all tables', 'describe'])
     expect((await rows(sql)).map((row) => row.slice(1, 4))).toContainEqual(['staging', 'orders', ['id']]);
   const listed = `select count(*), max(estimated_size), (select count(*) from pg_tables),
     (select count(*) from information_schema.tables where table_type = 'BASE TABLE') from duckdb_tables()`;
-  expect(await rows(listed)).toEqual([['4', null, '4', '4']]);
+  expect(await rows(listed)).toEqual([['5', null, '5', '5']]);
   await expect(rows('from "a.c"')).rejects.toThrow('The nearest is "a.b".');
   expect(await rows("select count(*) as orders, 'customers' from STAGING.Orders")).toEqual([['1', 'customers']]);
-  expect(await filesIn(cacheOf(project))).toHaveLength(1);
+  expect(await filesIn(process.env.TMPDIR)).toHaveLength(1);
   expect(await rows('select "é ""x""" from "a.b"')).toEqual([[8]]);
   expect(await rows("select count(*) from query_table('staging.orders'), memory.main.customers")).toEqual([['2']]);
   for (const describe of ['describe orders', 'show orders'])
@@ -155,6 +159,10 @@ test('schemas, odd names and the catalog work, and only the tables that are read
       'customer INTEGER',
       'total INTEGER',
     ]);
+
+  const [{ changes }] = (await location.poll({ start: 'beginning', type: ['typed'] })).blocks;
+  const images = changes.map(({ after }) => Object.values(after.properties)).sort(([a], [b]) => a - b);
+  expect(await rows('from typed order by id'), "the feed's own form").toEqual(images);
 });
 
 test('each branch has its own rows, and only the tables in an answer are called not current', async () => {
@@ -165,7 +173,6 @@ test('each branch has its own rows, and only the tables in an answer are called 
   expect(await ask('customers')).toMatchObject({ rows: [['1']], not_current: [] });
   expect(await ask('customers', 'dev')).toMatchObject({ rows: [['2']], checked_at: null });
   expect(await ask('by')).toMatchObject({ rows: [['2']], not_current: ['orders'] });
-  await expect(ask('orders', 'nothing')).rejects.toMatchObject({ code: 'not_found' });
   for (const args of [
     ['query', 'from orders'],
     ['export', '--out', 'out.duckdb'],
@@ -175,10 +182,12 @@ test('each branch has its own rows, and only the tables in an answer are called 
       stderr: expect.stringContaining('orders is not current'),
     });
   expect((await shop.project.run('export', '--out', 'out.duckdb', '--table', 'customers')).stderr).toBe('');
+  await expect(ask('orders', 'nothing')).rejects.toMatchObject({ code: 'not_found' });
 });
 
 test('while a daemon syncs on a clock that stands still, each answer is of one commit, and none is old', async () => {
-  const shop = await serveShop({}, 'create table a as select 0 as round; create table b as from a', {
+  const config = { server: { query: { at_once: quickOrSoak(1, 2) } } };
+  const shop = await serveShop(config, 'create table a as select 0 as round; create table b as from a', {
     now: () => 1.8e12,
   });
   const rounds = new Map([[shop.first, 0]]);

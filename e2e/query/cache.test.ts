@@ -34,10 +34,11 @@ test.each(quickOrSoak(['Postgres'], ['embedded', 'Postgres']))(
     const mirror = await queried(store, { ...shop(), log: { ...people(), key: [] } });
     await mirror.use(async (location) => {
       for (const name of ['idle', 'gone']) await location.createBranch({ name });
-      for (const branch of ['main', 'idle', 'gone']) await location.query({ sql: 'from people, log', branch });
-      expect(await leaks(mirror.cache)).toHaveLength(6);
+      const asked = [...quickOrSoak([], ['main']), 'idle', 'gone'];
+      for (const branch of asked) await location.query({ sql: 'from people, log', branch });
+      expect(await leaks(mirror.cache)).toHaveLength(2 * asked.length);
       await location.deleteBranch('gone');
-      expect(await leaks(mirror.cache)).toHaveLength(4);
+      expect(await leaks(mirror.cache)).toHaveLength(2 * (asked.length - 1));
     });
     await mirror.configure({ tables: [{ table: '*', exclude: ['ssn'] }] });
     await mirror.use(async (location) => {
@@ -113,9 +114,8 @@ test('a copy is private, is kept until its table changes, and is rebuilt when de
   const { size } = await stat(copy);
   const damages = [
     () => rm(cache, { recursive: true }),
-    () => truncate(copy, 0),
     () => truncate(copy, size >> 1),
-    ...quickOrSoak([], [() => writeFile(copy, 'not a database')]),
+    ...quickOrSoak([], [() => truncate(copy, 0), () => writeFile(copy, 'not a database')]),
     async () => writeFile(copy, (await readFile(copy)).fill(7, size - 200_000, size - 100_000)),
   ];
   for (const damage of damages) expect(await damage().then(total)).toBe('2');

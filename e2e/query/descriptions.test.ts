@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { beforeEach, expect, onTestFinished, test } from 'vitest';
+import { sharedStore } from '../support/mirror.js';
 import { createDatabase } from '../support/postgres.js';
 import { createProject } from '../support/project.js';
 import { snowflakeProject } from '../support/snowflake/project.js';
@@ -11,23 +12,25 @@ import { warmSources } from '../support/warm-sources.js';
 
 beforeEach(warmSources);
 
+const newGraph = sharedStore();
+
 const TABLE = "create table t (id int primary key, ssn text); insert into t values (1, 'x')";
 const commentOn = (text) => `comment on table t is '${text} table'; comment on column t.ssn is '${text} column'`;
 
 const SOURCES = {
-  async DuckDB() {
-    const project = await createProject({}, TABLE);
+  async DuckDB(config) {
+    const project = await createProject(config, TABLE);
     return { project, comment: (text) => project.sql(commentOn(text)) };
   },
-  async Postgres() {
+  async Postgres(config) {
     const database = await createDatabase();
     onTestFinished(database.drop);
     await database.exec(TABLE);
     const targets = { main: { adapter: 'postgres', url: database.readerUrl } };
-    return { project: await createProject({ targets }), comment: (text) => database.exec(commentOn(text)) };
+    return { project: await createProject({ ...config, targets }), comment: (text) => database.exec(commentOn(text)) };
   },
-  async Snowflake() {
-    const project = await snowflakeProject(TABLE);
+  async Snowflake(config) {
+    const project = await snowflakeProject(TABLE, config);
     const comment = (text) =>
       project.load(
         `alter table t set comment = '${text} table'; alter table t alter column ssn comment '${text} column'`,
@@ -47,7 +50,7 @@ async function expectIdleSync(location) {
 }
 
 test.each(Object.keys(SOURCES))("%s's comments follow with no read or commit", async (name) => {
-  const { project, comment } = await SOURCES[name]();
+  const { project, comment } = await SOURCES[name](newGraph());
   await comment('Old');
   const location = await project.open();
   await location.sync();
@@ -59,7 +62,7 @@ test.each(Object.keys(SOURCES))("%s's comments follow with no read or commit", a
 });
 
 test("an excluded column's comments leave the store, the old one too", async () => {
-  const { project, comment } = await SOURCES.DuckDB();
+  const { project, comment } = await SOURCES.DuckDB({});
   const location = await project.open();
   for (const text of ['Old', 'New']) await comment(text).then(() => location.sync());
   await project.configure({ tables: [{ table: 't', exclude: 'ssn' }] });
@@ -75,7 +78,7 @@ test("an excluded column's comments leave the store, the old one too", async () 
 
 test("dbt's descriptions come before comments, in any letter case", async () => {
   const fixture = fileURLToPath(new URL('../../fixtures/dbt-shop', import.meta.url));
-  const project = await createProject({ targets: { main: { dbt: true } } });
+  const project = await createProject({ ...newGraph(), targets: { main: { dbt: true } } });
   await cp(fixture, project.dir, {
     recursive: true,
     filter: (path) => !/(\.duckdb|\.tiptoe|tiptoe\.yaml)$/.test(path),

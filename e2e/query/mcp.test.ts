@@ -1,11 +1,12 @@
+import { createInterface } from 'node:readline';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { Client as Client2025 } from '@modelcontextprotocol/sdk/client/index.js';
-import { StdioClientTransport as StdioTransport2025 } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { beforeEach, expect, onTestFinished, test } from 'vitest';
-import { BIN, createProject } from '../support/project.js';
+import { BIN, tempDir } from '../support/project.js';
+import { runCommand } from '../support/resident.js';
 import { FOREVER, WITH_EDGE, serveHere, serveShop } from '../support/server.js';
-import { quickOrSoak } from '../support/soak.js';
+import { soakTest } from '../support/soak.js';
 import { warmSources } from '../support/warm-sources.js';
 import { SLEEP, queryProcesses, queued, syncedShop } from './support.js';
 
@@ -14,8 +15,16 @@ beforeEach(warmSources);
 const INFO = { name: 'test', version: '1' };
 const newClient = () => new Client(INFO, { versionNegotiation: { mode: { pin: '2026-07-28' } } });
 const commandIn = ({ dir }) => ({ command: process.execPath, args: [BIN, 'mcp', '--project', dir] });
-/** The SDK starts a second process to ask for the revision, unless its transport is a subclass. */
-const Transport = quickOrSoak(class extends StdioClientTransport {}, StdioClientTransport);
+
+/** A transport to a command that has been started. It takes every line of stdout for a message. */
+function transportTo({ child }) {
+  const transport = {
+    start: async () => createInterface(child.stdout).on('line', (line) => transport.onmessage(JSON.parse(line))),
+    send: async (message) => child.stdin.write(`${JSON.stringify(message)}\n`),
+    close: async () => transport.onclose(),
+  };
+  return transport;
+}
 
 async function connected(client, transport) {
   await client.connect(transport);
@@ -26,12 +35,16 @@ async function connected(client, transport) {
     if (!isError) expect(structuredContent).toEqual(JSON.parse(content[0].text));
     return JSON.parse(content[0].text);
   }
-  return { call, tools: (await client.listTools()).tools };
+  return { call, client };
 }
 
-async function expectEveryTool({ call, tools }) {
-  for (const { name, annotations, outputSchema } of tools)
+async function expectEveryTool({ call, client }) {
+  for (const { name, annotations, outputSchema } of (await client.listTools()).tools)
     expect([annotations.readOnlyHint, outputSchema.type], name).toEqual([true, 'object']);
+  await expectAnswers(call);
+}
+
+async function expectAnswers(call) {
   const { head_commit_id: commit, types } = await call('snapshot');
   expect(types.at(-1)).toMatchObject({ from: 'orders', via: ['customer'], to: 'customers' });
   expect(await call('graphs_list')).toEqual({ graphs: [{ graph_id: 'shop' }] });
@@ -68,39 +81,61 @@ test('a daemon serves the 2026 revision, and a cancelled query is stopped', asyn
   await queued(shop, 0);
 });
 
-test('`tiptoe mcp` serves the 2026 revision, alone and then through a daemon that starts later', async () => {
+soakTest('`tiptoe mcp` serves the 2026 revision, alone and then through a daemon that starts later', async () => {
   const project = await syncedShop(WITH_EDGE);
-  const agent = await connected(newClient(), new Transport(commandIn(project)));
+  const agent = await connected(newClient(), new StdioClientTransport(commandIn(project)));
   await expectEveryTool(agent);
   await serveHere(project);
   await expectEveryTool(agent);
 });
 
-test('`tiptoe mcp` serves a 2025 client, and blocks no sync while it waits or runs a query', async () => {
+/** The revisions that a command offers, asked as a 2026 client asks before it chooses one. */
+async function revisionsOf(run) {
+  const _meta = {
+    'io.modelcontextprotocol/protocolVersion': '2026-07-28',
+    'io.modelcontextprotocol/clientInfo': INFO,
+    'io.modelcontextprotocol/clientCapabilities': {},
+  };
+  run.child.stdin.write(
+    `${JSON.stringify({ jsonrpc: '2.0', id: 'ask', method: 'server/discover', params: { _meta } })}\n`,
+  );
+  return JSON.parse(await run.printed(/^.*\n/)).result.supportedVersions;
+}
+
+test('`tiptoe mcp` serves alone and blocks no sync, then through a daemon that starts later, and ends with its input', async () => {
   const project = await syncedShop({ ...WITH_EDGE, server: { query: { timeout: '10m' } } });
-  const transport = new StdioTransport2025(commandIn(project));
-  const agent = await connected(new Client2025(INFO), transport);
-  const { cursor } = await agent.call('changes_poll');
-  void agent.call('query', { sql: `${SLEEP}, orders` }).catch(() => undefined);
+  const run = project.start(['mcp']);
+  expect(await revisionsOf(run)).toContain('2026-07-28');
+  const { call } = await connected(new Client2025(INFO), transportTo(run));
+  await expectAnswers(call);
+
+  const { cursor } = await call('changes_poll');
+  void call('query', { sql: `${SLEEP}, orders` }).catch(() => undefined);
   const waits = [
-    agent.call('changes_poll', { cursor, wait: FOREVER }),
-    agent.call('commits_list', { after: project.first, wait: FOREVER }),
+    call('changes_poll', { cursor, wait: FOREVER }),
+    call('commits_list', { after: project.first, wait: FOREVER }),
   ];
-  await expect.poll(() => queryProcesses(transport.pid)).toHaveLength(1);
+  // The sleeper holds one process, and this query another.
+  const { rows, truncated } = await call('query', { sql: `select repeat('"', 500000) from range(4)` });
+  expect([rows.length, truncated, (await queryProcesses(run.child.pid)).length]).toEqual([3, true, 2]);
   await project.sql('delete from orders where id = 1');
   const location = await project.open();
   const next = (await location.sync().finally(() => location.close())).commit;
   const [{ blocks }, { commits }] = await Promise.all(waits);
   expect([blocks[0].cause.graph_commit_id, commits[0].graph_commit_id]).toEqual([next, next]);
-  expect((await agent.call('query', { sql: 'select id from orders' })).rows).toEqual([[2]]);
-  const { rows, truncated } = await agent.call('query', { sql: `select repeat('"', 500000) from range(4)` });
-  expect([rows.length, truncated]).toEqual([3, true]);
+  expect((await call('query', { sql: 'select id from orders' })).rows).toEqual([[2]]);
+
+  await serveHere(project);
+  expect(await call('graphs_list')).toEqual({ graphs: [{ graph_id: 'shop' }] });
+  expect((await call('snapshot')).head_commit_id).toBe(next);
+  expect((await call('commits_list')).last_commit_id).toBe(next);
+  expect((await call('changes_poll', { cursor })).blocks).toEqual(blocks);
+  expect((await call('query', { sql: 'select id from orders' })).rows).toEqual([[2]]);
+  expect(await call('snapshot', { graph: 'nothing' })).toMatchObject({ code: 'not_found' });
+  run.child.stdin.end();
+  expect((await run.exited).code).toBe(0);
 });
 
-test('`tiptoe mcp` ends with its input, and refuses a folder with no config', async () => {
-  const project = await createProject();
-  const run = project.start(['mcp']);
-  run.child.stdin.end();
-  expect(await run.exited).toMatchObject({ code: 0, stdout: '' });
-  expect(await project.run('mcp', '--project', 'nowhere')).toMatchObject({ code: 2, stdout: '' });
+test('`tiptoe mcp` refuses a folder with no config', async () => {
+  expect(await runCommand(['mcp'], { cwd: await tempDir() })).toMatchObject({ code: 2, stdout: '' });
 });

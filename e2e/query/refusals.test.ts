@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { beforeEach, expect, test } from 'vitest';
+import { Client } from '../../src/client/index.js';
 import { REFUSED_FUNCTIONS } from '../../src/query/child/statement.js';
 import { runSql } from '../support/duckdb.js';
 import { createProject } from '../support/project.js';
@@ -82,9 +83,12 @@ test("each of DuckDB's table functions has been judged", async () => {
   expect(await runSql(':memory:', sql)).toEqual([]);
 });
 
-test('nothing of one query reaches the next, and its process has none of the environment', async () => {
-  const shop = await serveShop();
-  const rows = async (sql) => (await shop.client.query({ sql })).rows;
+test('`query` allows queries alone, of which nothing reaches the next, in a process with none of the environment', async () => {
+  const actors = { reader: { token: 'r', allow: ['read', 'export'] }, analyst: { token: 'q', allow: 'query' } };
+  const shop = await serveShop({ server: { actors } });
+  expect(verdict(await shop.as('r').post('query', { sql: 'select 1' }))).toBe('403 forbidden');
+  expect(verdict(await shop.as('q').poll())).toBe('403 forbidden');
+  const rows = async (sql) => (await new Client({ url: shop.url, token: 'q', graph: 'shop' }).query({ sql })).rows;
   const [seeded, leftovers] = [
     'select random() from orders limit 1',
     'select count(*) from orders, duckdb_types() where not internal',
@@ -135,11 +139,4 @@ test('32 queries wait their turn and the next is a 429; a closed connection stop
   await queued(daemon, 1);
   await daemon.stop();
   expect([verdict(await last), await queryProcesses()]).toEqual(['503 unavailable', []]);
-});
-
-test('`read` does not allow a query, and `query` allows nothing else', async () => {
-  const actors = { reader: { token: 'r', allow: ['read', 'export'] }, analyst: { token: 'q', allow: 'query' } };
-  const daemon = await serveEmpty({ actors });
-  expect(verdict(await daemon.as('r').post('query', { sql: 'select 1' }))).toBe('403 forbidden');
-  expect([await two(daemon.as('q')), verdict(await daemon.as('q').poll())]).toEqual([[[2]], '403 forbidden']);
 });

@@ -1,14 +1,20 @@
 import { readFile, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { expect } from 'vitest';
-import { createProject } from '../support/project.js';
-import { SHOP, daemonConfig } from '../support/server.js';
+import { expect, vi } from 'vitest';
+import { sharedStore } from '../support/mirror.js';
+import { createProject, tempDir } from '../support/project.js';
+import { SHOP, daemonConfig, fillStore } from '../support/server.js';
 
 /** A project that has been synced, and whose store nobody holds. */
 export async function syncedShop(config = {}) {
   const project = await createProject(daemonConfig(config), SHOP);
-  const location = await project.open();
-  return { ...project, first: (await location.sync().finally(() => location.close())).commit };
+  return { ...project, first: await fillStore(project, config.tables) };
+}
+
+/** A `sharedStore` whose copies for queries lie in a folder of the test's. */
+export function sharedQueryStore() {
+  const newGraph = sharedStore();
+  return async () => (vi.stubEnv('TMPDIR', await tempDir()), newGraph());
 }
 
 /** Each file under a folder, at any depth. */

@@ -2,6 +2,9 @@ import { existsSync } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
+import { readConfig } from '../../src/location/adapters.js';
+import { copyStore } from '../../src/location/copy.js';
+import { silentLog } from '../../src/util/log.js';
 import { openShop, people } from '../exclusions/support.js';
 import { killAt } from '../support/kill.js';
 import { connect, query } from '../support/postgres.js';
@@ -10,7 +13,7 @@ import { Replica } from '../support/replica.js';
 import { daemonConfig, postgresStore, serveHere, verdict } from '../support/server.js';
 import { quickOrSoak } from '../support/soak.js';
 import { openHooked, rows } from '../webhooks/support.js';
-import { addOddRows, contentsOf } from './support.js';
+import { addOddRows, contentsOf, cutOffAt } from './support.js';
 
 async function expectRefusal(project, to, code, error, ...flags) {
   const result = await project.run('store', 'copy', '--to', to, ...flags);
@@ -131,8 +134,12 @@ test('a killed copy leaves nothing that passes for a store, and can be made agai
     copy: killAt('before', 'node:fs/promises', 'rename', { match: /store\.duckdb$/ }),
     [url]: killAt('before', 'pg', 'Client.query', { match: /^COMMIT/ }),
   };
-  for (const [to, env] of Object.entries(points))
-    expect((await project.start(['store', 'copy', '--to', to], { env }).exited).signal).toBe('SIGKILL');
+  for (const to of quickOrSoak(['copy'], ['copy', url]))
+    expect((await project.start(['store', 'copy', '--to', to], { env: points[to] }).exited).signal).toBe('SIGKILL');
+  const cut = cutOffAt(/^COMMIT/);
+  const options = { signal: new AbortController().signal, log: silentLog };
+  await expect(copyStore(await readConfig(project.dir), url, options)).rejects.toThrow('No copy was made');
+  expect(cut.isReached).toBe(true);
   await expect.poll(project.leftovers).toEqual([]);
   expect(await query(url, "select from pg_namespace where nspname = 'tiptoe'")).toEqual([]);
   const reader = await openShop('embedded', undefined, { store: join(project.dir, 'copy') });

@@ -6,8 +6,9 @@ import { killAt } from '../support/kill.js';
 import { STORES } from '../support/mirror.js';
 import { createProject } from '../support/project.js';
 import { Replica } from '../support/replica.js';
+import { quickOrSoak } from '../support/soak.js';
 import { warmSources } from '../support/warm-sources.js';
-import { contentsOf } from './support.js';
+import { contentsOf, cutOffAt } from './support.js';
 
 beforeEach(warmSources);
 
@@ -32,11 +33,17 @@ test.each(Object.keys(STORES))(
     expect(new Set(frozen.versions.map((row) => JSON.parse(row).type)).size).toBe(2);
 
     // By then, the pruned table's versions have been given a new number, and only the format is left to write.
-    const env = killAt('after', ...STATEMENTS[kind], { match: /^DELETE FROM meta/ });
-    expect(await project.start(['status'], { env }).exited).toMatchObject({
-      signal: 'SIGKILL',
-      stderr: expect.stringContaining('Migrating the store from format 1 to'),
-    });
+    if (kind === 'Postgres' && quickOrSoak(true, false)) {
+      const cut = cutOffAt(/^INSERT INTO meta/);
+      await expect(project.open()).rejects.toThrow();
+      expect(cut.isReached).toBe(true);
+    } else {
+      const env = killAt('after', ...STATEMENTS[kind], { match: /^DELETE FROM meta/ });
+      expect(await project.start(['status'], { env }).exited).toMatchObject({
+        signal: 'SIGKILL',
+        stderr: expect.stringContaining('Migrating the store from format 1 to'),
+      });
+    }
     expect(await contentsOf(project, store ?? '.tiptoe')).toEqual(frozen);
 
     const location = await project.open();

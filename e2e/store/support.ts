@@ -1,3 +1,5 @@
+import pg from 'pg';
+import { vi } from 'vitest';
 import { query } from '../support/postgres.js';
 
 /** Text that a careless CSV would change. It also names the graph of the odd rows. */
@@ -49,4 +51,19 @@ export async function addOddRows(project, store) {
     .filter(([table]) => table !== 'meta')
     .map(([table, columns]) => `insert into ${table} (${namesOf(columns)}) values (${columns.map(literal).join()})`);
   await runIn(project, store, inserts.join(';'));
+}
+
+/** Cuts this process's connection to Postgres in place of the next statement that fits. To the server that is a killed process. */
+export function cutOffAt(pattern) {
+  const cut = { isReached: false };
+  const send = pg.Client.prototype.query;
+  const spy = vi.spyOn(pg.Client.prototype, 'query').mockImplementation(function (statement, ...rest) {
+    if (pattern.test(statement.text ?? statement)) {
+      spy.mockRestore();
+      cut.isReached = true;
+      this.connection.stream.destroy();
+    }
+    return send.call(this, statement, ...rest);
+  });
+  return cut;
 }

@@ -18,7 +18,7 @@ beforeEach(warmSources);
 
 const database = sharedDatabase();
 
-test("the manual's first config works from the command, through a kill, and over HTTP", async () => {
+test("the manual's first config works from the command, through a failure at its last write, and over HTTP", async () => {
   const project = await createProject();
   const [, yaml] = /```yaml\n(.*?)```/s.exec(await readFile('docs/tables.md', 'utf8'));
   await writeFile(join(project.dir, 'tiptoe.yaml'), yaml.replace('${APP_DATABASE_URL}', database.url));
@@ -30,8 +30,15 @@ test("the manual's first config works from the command, through a kill, and over
   expect(destinations).toEqual([{ name: 'app', outcome: 'delivered', commit, error: null }]);
 
   await project.sql('delete from orders where id = 2', 'shop.duckdb');
-  const env = killAt('after', 'pg', 'Client.query', { match: /SET store =/ });
-  expect((await project.start(['sync'], { env }).exited).signal).toBe('SIGKILL');
+  const location = await project.open();
+  const { query } = pg.Client.prototype;
+  const failing = vi.spyOn(pg.Client.prototype, 'query').mockImplementation(function (sql, ...rest) {
+    const result = query.call(this, sql, ...rest);
+    return /SET store =/.test(sql.text ?? sql) ? result.then(() => Promise.reject(new Error('Stopped.'))) : result;
+  });
+  expect((await location.sync()).destinations).toMatchObject([{ outcome: 'failed' }]);
+  failing.mockRestore();
+  await location.close();
   expect(
     await database.query('select commit_id, (select count(*)::int from mirror.orders) from mirror._tiptoe'),
   ).toEqual([{ commit_id: commit, count: 2 }]);

@@ -7,6 +7,7 @@ import { spoolBaseline } from '../src/typed/spool.js';
 import { quoteName, quoteText } from '../src/util/sql.js';
 import { runSqlInDuckdb1 } from './support/duckdb-1.js';
 import { runSql } from './support/duckdb.js';
+import { sharedStore } from './support/mirror.js';
 import { createDatabase } from './support/postgres.js';
 import { DUCKDB_TARGET, createProject, tempDir } from './support/project.js';
 import { serveHere } from './support/server.js';
@@ -15,6 +16,8 @@ import { soakTest } from './support/soak.js';
 import { warmSources } from './support/warm-sources.js';
 
 beforeEach(warmSources);
+
+const newGraph = sharedStore();
 
 /** Every export is read by DuckDB 1.x. */
 const query = (sql) => runSqlInDuckdb1(`set TimeZone = 'UTC'; ${sql}`);
@@ -59,7 +62,7 @@ async function contents(path, table, run = query) {
 }
 
 test('every DuckDB type keeps its values, and its type where DuckDB 1.x or Parquet has one that holds them', async () => {
-  const project = await synced(await createProject({}, 'create table t as from test_all_types()'));
+  const project = await synced(await createProject(newGraph(), 'create table t as from test_all_types()'));
   const source = await contents(join(project.dir, DUCKDB_TARGET.path), 't', (sql) =>
     runSql(':memory:', `set TimeZone = 'UTC'; ${sql}`),
   );
@@ -108,7 +111,7 @@ test('every DuckDB type keeps its values, and its type where DuckDB 1.x or Parqu
 test('Parquet keeps big integers, intervals and zoned times typed when they fit, and never rounds them', async () => {
   const project = await synced(
     await createProject(
-      {},
+      newGraph(),
       `create table t as select 9007199254740993::hugeint as big, {'HUGEINT': [9007199254740993::uhugeint]} as deep,
         interval '1 month 2 days 3.004 seconds' as whole, interval '1 microsecond' as fine, interval '2000 hours' as long,
         timetz '01:02:03+00' as utc, timetz '01:02:03+00:30' as zoned`,
@@ -146,8 +149,11 @@ test("Snowflake's types are kept, and so is a timestamp in the year 9999", async
   };
   const entries = Object.entries(columns);
   const project = await synced(
-    await snowflakeProject(`create table t (${entries.map(([name, [type]]) => `${name} ${type}`)});
-      insert into t select ${entries.map(([, [, literal]]) => literal)}`),
+    await snowflakeProject(
+      `create table t (${entries.map(([name, [type]]) => `${name} ${type}`)});
+      insert into t select ${entries.map(([, [, literal]]) => literal)}`,
+      newGraph(),
+    ),
   );
   const expected = Object.fromEntries(entries.map(([name, [, , type, value]]) => [name, { type, values: [value] }]));
   expect(await contents((await project.exportTo('out.duckdb')).out, 'T')).toEqual(expected);
@@ -195,7 +201,7 @@ test("Postgres's types are kept, with every digit", async () => {
   await database.exec(`create type pair as (n int8, tags text[]);
     create table t as select ${columns.map(([sql], i) => `${sql} as c${i}`)}`);
   const project = await synced(
-    await createProject({ targets: { main: { adapter: 'postgres', url: database.readerUrl } } }),
+    await createProject({ ...newGraph(), targets: { main: { adapter: 'postgres', url: database.readerUrl } } }),
   );
   const expected = columns.map(([, type, value]) => ({ type, values: [value] }));
   expect(Object.values(await contents((await project.exportTo('out.duckdb')).out, 't'))).toEqual(expected);
@@ -207,7 +213,7 @@ test('from Postgres, names that differ only in case all arrive, and so does a nu
   await database.exec(`create table "T" as select 1 as a, 2 as "A"; create table t as select 'NaN'::numeric(5,2) as n, 1.5::numeric(5,2) as m;
     create table t_2 as select 3 as c`);
   const project = await synced(
-    await createProject({ targets: { main: { adapter: 'postgres', url: database.readerUrl } } }),
+    await createProject({ ...newGraph(), targets: { main: { adapter: 'postgres', url: database.readerUrl } } }),
   );
   const { out, tables, warnings } = await project.exportTo('out.duckdb');
   expect(tables.map(({ type, name }) => `${type} as ${name}`)).toEqual(['T as T', 't as t_3', 't_2 as t_2']);
@@ -235,7 +241,7 @@ test('odd names and ids, edges and empty tables arrive, also at an odd path', as
   );
   const project = await synced(
     await createProject(
-      {},
+      newGraph(),
       `${odd.join('')} create table empty (id bigint primary key, line text references lines (id));
        create table child (id int primary key, line text references lines (id)); insert into child values (1, '","data":'), (2, null)`,
     ),

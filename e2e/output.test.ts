@@ -8,6 +8,7 @@ import { Cursors } from '../src/feed/cursor.js';
 import { BASELINE, CURSOR_FILE, exportKind } from '../src/output/kinds.js';
 import { Output } from '../src/output/write.js';
 import { DUCKDB_TARGET, createProject, tempDir } from './support/project.js';
+import { quickOrSoak } from './support/soak.js';
 import { warmSources } from './support/warm-sources.js';
 
 beforeEach(warmSources);
@@ -210,18 +211,16 @@ async function stalledServer() {
 test("a killed command's draft is removed by the next, and a live one's is not", async () => {
   const project = await createProject();
   const remote = ['--server', await stalledServer(), '--graph', 'shop'];
-  const [first, second] = [
-    project.start(['changes', 'baseline', '--out', 'rows', ...remote]),
-    project.start(['export', '--out', 'out.duckdb', ...remote]),
-  ];
-  await expect.poll(() => draftsIn(project.dir), { timeout: 30_000 }).toHaveLength(2);
-  for (const draft of await draftsIn(project.dir)) await fs.utimes(join(project.dir, draft), 0, 0);
-  await first.stop('SIGKILL');
-  await write('baseline', project.dir, 'rows');
-  expect(await draftsIn(project.dir)).toEqual([expect.stringContaining(`-${second.child.pid}-`)]);
-  await second.stop('SIGKILL');
-  await write('database', project.dir, 'out.duckdb');
-  expect(await draftsIn(project.dir)).toEqual([]);
+  for (const command of quickOrSoak([['export']], [['export'], ['changes', 'baseline']])) {
+    const run = project.start([...command, '--out', 'out.duckdb', ...remote]);
+    await expect.poll(() => draftsIn(project.dir)).toHaveLength(1);
+    for (const draft of await draftsIn(project.dir)) await fs.utimes(join(project.dir, draft), 0, 0);
+    await write('baseline', project.dir, 'rows');
+    expect(await draftsIn(project.dir)).toEqual([expect.stringContaining(`-${run.child.pid}-`)]);
+    await run.stop('SIGKILL');
+    await write('baseline', project.dir, 'rows');
+    expect(await draftsIn(project.dir)).toEqual([]);
+  }
 });
 
 test('a draft goes when its process id has a new owner, or when another host has stopped touching it', async () => {

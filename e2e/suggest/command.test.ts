@@ -6,6 +6,7 @@ import { suggestLocally } from '../../src/cli/local-suggestions.js';
 import { Client } from '../../src/client/index.js';
 import { FullScans } from '../../src/query/suggest/full-scans.js';
 import { TARGET, openShop } from '../exclusions/support.js';
+import { sharedStore } from '../support/mirror.js';
 import { createProject, outcomes } from '../support/project.js';
 import { serveHere } from '../support/server.js';
 import { snowflakeProject } from '../support/snowflake/project.js';
@@ -13,6 +14,8 @@ import { warmSources } from '../support/warm-sources.js';
 import { expectedOf, foundIn, tablesSql } from './support.js';
 
 beforeEach(warmSources);
+
+const newGraph = sharedStore();
 
 const SHOP = {
   people: { rows: [1, 2].map((id) => ({ id, ssn: `SECRET-${id}` })) },
@@ -30,7 +33,7 @@ test("dbt's entities, merge keys, grouping and upstream tests count where names 
     routes: [4, `i origin_id, i + 1 stop_id, i % 2 passenger_count, i n_trips`, ''],
     priced: [4, `money(i) price`, ''],
   };
-  const project = await createProject({ targets: { main: { dbt: {} } } }, tablesSql(tables));
+  const project = await createProject({ ...newGraph(), targets: { main: { dbt: {} } } }, tablesSql(tables));
   const model = (name, more) => [
     `model.p.${name}`,
     { resource_type: 'model', package_name: 'p', name, alias: name, schema: 'main', ...more },
@@ -105,7 +108,7 @@ test('--write keeps comments, order, line ends, mode and exclusions, and a secon
 });
 
 test('it obeys a config that no sync has applied, and a daemon gives the same answer from Postgres', async () => {
-  const mirror = await openShop('Postgres', SHOP);
+  const mirror = await openShop(newGraph, SHOP);
   await mirror.sync();
   const tables = [
     { table: 'people', key: [] },
@@ -159,7 +162,7 @@ test('it asks Snowflake nothing, and only its keys cost a read', async () => {
 });
 
 test("--write uses a target's own tables, and leaves a file that it would break as it was", async () => {
-  const { project, configure, sync } = await openShop('embedded', SHOP);
+  const { project, configure, sync } = await openShop(newGraph, SHOP);
   const path = join(project.dir, 'tiptoe.yaml');
   await configure({ targets: { main: TARGET, hr: { ...TARGET, tables: ['people'] } } });
   await sync({ target: 'hr' });

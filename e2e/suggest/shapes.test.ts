@@ -1,9 +1,11 @@
 import { beforeEach, expect, test } from 'vitest';
-import { openMirror } from '../support/mirror.js';
+import { sharedMirrors } from '../support/mirror.js';
 import { warmSources } from '../support/warm-sources.js';
 import { expectedOf, foundIn, tablesSql } from './support.js';
 
 beforeEach(warmSources);
+
+const openMirror = sharedMirrors();
 
 // biome-ignore format: tables
 const SCHEMAS = {

@@ -6,6 +6,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import adapter from '../../adapters/duckdb/index.js';
 import { openProbe } from '../../e2e/support/adapter-conformance.js';
 import { runSql } from '../../e2e/support/duckdb.js';
+import { quickOrSoak } from '../../e2e/support/soak.js';
 import { quoteName } from '../util/sql.js';
 import { writeTable } from './table.js';
 import { Workbench } from './workbench.js';
@@ -60,7 +61,11 @@ async function roundTrip(query) {
 
 test('the whole range of every type that DuckDB 1.x has comes back inside lists, structs and maps', async () => {
   const all = '(select * exclude ("union", timestamp_tz_ns, tuple, empty_struct) from test_all_types()) as r';
-  expect(await roundTrip(`select [r, null] as l, {'s': r} as s, map([1], [r]) as m from ${all}`)).toEqual([]);
+  const nestings = quickOrSoak(
+    "map([1], [{'s': [r, null]}]) as m",
+    "[r, null] as l, {'s': r} as s, map([1], [r]) as m",
+  );
+  expect(await roundTrip(`select ${nestings} from ${all}`)).toEqual([]);
 });
 
 test('awkward names and values come back', async () => {

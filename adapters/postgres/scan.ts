@@ -48,7 +48,8 @@ async function scanOpen(
   const { storage } = open;
   const { external, volatile } = await readDependence(client, storage, request.where);
   // A view keeps the plan that its author knows.
-  if (!storage.isView && request.bucketCount !== undefined) await steerPlanner(client, request.bucketCount);
+  if (!storage.isView && request.bucketCount !== undefined)
+    await steerPlanner(client, request.bucketCount, request.choose !== undefined);
   const isHashed = !request.counted || volatile || request.bucketCount !== undefined;
   const summary = await summarize(client, open, request.bucketCount, isHashed);
 
@@ -70,11 +71,19 @@ async function scanOpen(
   return { rows, watermark, checksums: checksums.map((sum) => ({ ...sum, checksum })), token: null };
 }
 
-/** Left alone, it expects a bucket per row and sorts the table. */
-async function steerPlanner(client: pg.Client, bucketCount: number): Promise<void> {
+/**
+ * Left alone, it expects a bucket per row, so it sorts the table and uses no workers. Those add to the server's work, and are
+ * worth it where few rows are sent, since hashing is then most of the sync.
+ */
+async function steerPlanner(client: pg.Client, bucketCount: number, wantsWorkers: boolean): Promise<void> {
   const { perBucket, least, most } = WORK_MEM_KB;
   const workMemKb = Math.min(Math.max(bucketCount * perBucket, least), most);
-  await client.query(`set local enable_sort = off; set local work_mem = ${workMemKb}`);
+  const settings = [
+    'enable_sort = off',
+    `work_mem = ${workMemKb}`,
+    ...(wantsWorkers ? ['parallel_tuple_cost = 0'] : []),
+  ];
+  await client.query(settings.map((setting) => `set local ${setting}`).join(';'));
 }
 
 const keyOf = ({ key, fields }: OpenSelection) => key.flatMap((name) => fields.filter((field) => field.name === name));

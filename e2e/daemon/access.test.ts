@@ -3,6 +3,7 @@ import { readFile, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SignJWT, UnsecuredJWT } from 'jose';
 import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
+import { Client } from '../../src/client/index.js';
 import { createProject } from '../support/project.js';
 import {
   FOREVER,
@@ -103,6 +104,16 @@ test('an actor sees only its graphs, in every listing', async () => {
     const { text } = await clerk.get(path);
     expect([text.includes('"finance"'), text.includes('"shop"')]).toEqual([true, false]);
   }
+});
+
+test('a client whose token may not list the graphs is told to name one', async () => {
+  const token = 's'.repeat(32);
+  const { url } = await serveUnsynced({ server: { actors: { cron: { token, allow: 'sync' } } } });
+  await expect(new Client({ url, token }).sync()).rejects.toMatchObject({
+    code: 'forbidden',
+    message: expect.stringContaining('--graph'),
+  });
+  expect((await new Client({ url, token, graph: 'shop' }).sync()).ok).toBe(true);
 });
 
 test('a JWT names an actor, and must have the right key, issuer, audience and a future exp', async () => {

@@ -9,6 +9,7 @@ import {
   routeOf,
 } from '../model/operation-table.js';
 import type { CallOptions, Operations } from '../model/operations.js';
+import { hasCode, messageOf } from '../util/errors.js';
 import { type FollowOptions, followFeed } from './follow.js';
 import { type ServerAddress, Transport } from './transport.js';
 
@@ -75,7 +76,13 @@ export class Client extends Base implements Operations {
   }
 
   private async findGraph(signal: AbortSignal | undefined): Promise<string> {
-    this.graph ??= (await this.graphs({ signal }))[0];
+    try {
+      this.graph ??= (await this.graphs({ signal }))[0];
+    } catch (error) {
+      if (!hasCode(error, 'forbidden')) throw error;
+      const hint = 'A token that may not list the graphs must name one: set `graph`, or pass --graph.';
+      throw new TiptoeError('forbidden', messageOf(error), { hint });
+    }
     if (this.graph === undefined) throw new TiptoeError('forbidden', 'This token may read no graph.');
     return this.graph;
   }

@@ -35,7 +35,6 @@ async function createRounds(store, rows) {
     write: (round) => project.sql(`update big set round = ${round}; update small set round = ${round}`),
     scratch: () => (config.store ? readdir(env.TMPDIR) : project.leftovers()),
     sync: () => use((location) => location.sync()),
-
     use,
 
     /** The one round that a reader now holds. The replica refuses a gap or a repeat. */
@@ -65,8 +64,8 @@ describe.each(Object.keys(STORES))('kill -9 on the %s store', (store) => {
       ['before the commit', command, atCommit('before'), false],
       ['after the commit', command, atCommit('after'), true],
       ['before the reply', daemon, atReply, true],
-      // Both stores put the same statements in the one transaction, and the last point finds the store as the second does.
-    ].slice(0, quickOrSoak(store === 'embedded' ? 2 : 1, 3));
+      // Both stores put the same statements in the one transaction.
+    ].slice(0, store === 'embedded' ? 3 : quickOrSoak(1, 3));
     await sync();
     for (const [i, [point, run, kill, isPublished]] of points.entries()) {
       await write(i + 1);

@@ -141,6 +141,21 @@ soakTest('a writer that opens the file again and again never fails, and every co
   expect(await probe.leftovers()).toEqual([]);
 });
 
+test("a copy keeps its database's name, which dbt's views spell out", async () => {
+  await runSql(path, 'create table base as select 1 as id; create view t as from shop.main.base');
+  expect(await ids(await open())).toEqual(['1']);
+});
+
+test('read: direct reads a WAL, and writes neither it nor the file', async () => {
+  const owner = startOwner();
+  await owner('pragma disable_checkpoint_on_shutdown; create table t as select 1 as id');
+  await owner('close');
+  const contents = () => Promise.all([path, `${path}.wal`].map((file) => readFile(file, 'latin1')));
+  const before = await contents();
+  expect(await ids(await open({ read: 'direct' }))).toEqual(['1']);
+  expect((await contents()).map((bytes, i) => bytes === before[i])).toEqual([true, true]);
+});
+
 test('read: direct waits for the lock', async () => {
   const [probe, owner] = [await open({ read: 'direct' }), startOwner()];
   await owner('create table t as select 1 as id');

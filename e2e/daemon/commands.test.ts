@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { cp, lstat, mkdir, readFile, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { beforeEach, expect, onTestFinished, test } from 'vitest';
@@ -129,7 +130,7 @@ test.for([
 ])('a follower %s does not block a sync', async ([, rows, limit, hinder]) => {
   const { project } = await syncedProject(`${SHOP}; insert into customers select i, 'x' from range(3, ${rows}) r(i)`);
   const follower = follow(project, '--start', 'beginning', '--limit', limit);
-  await follower.printed(/\n/);
+  await once(follower.child.stdout, 'data');
   hinder(follower);
   const { commit } = await syncOnce(project);
   expect(follower.stdout.split('\n').length).toBeLessThan(rows);

@@ -36,10 +36,12 @@ test('an exclusion erases every spelling of a column or a table, on every branch
   const mirror = await holdShop(STORE, sources.dev);
   await mirror.sync({ target: 'dev' });
   for (const source of [sources.main, sources.later]) await mirror.write(source).then(() => mirror.sync());
+  const holders = async () => new Set((await mirror.dump()).match(/(?<=SECRET_)\w+/g));
+  expect(await holders()).toEqual(new Set(Object.keys(SPELLINGS)));
   await mirror.configure(config);
   await mirror.sync();
   expect((await mirror.sync()).erased).toBeUndefined();
-  expect((await mirror.dump()).match(/SECRET\w+/g)).toBeNull();
+  expect(await holders()).toEqual(new Set());
 });
 
 test('a listed column that is respelt is not erased and read again at every sync', async () => {

@@ -151,8 +151,11 @@ test("a fork's diff is right where both sides have changed, also if the parent i
   expect(await errorOf(location.diff({ base: '\0' }))).toMatch(/^not_found/);
 });
 
-// Noticing an erasure and filling a page are the same code on both stores.
-describe.each(usualStores())('on the %s store', (_, store) => {
+// The embedded store remembers heads, and finds a stripped row by hashes that it must have written anew.
+describe.each([
+  ['embedded', 'embedded'],
+  ['Postgres', newGraph],
+])('on the %s store', (_, store) => {
   test('nothing that was erased can be reached, at any moment or by any older token', async () => {
     const past = await openPast(store);
     const { location } = past;
@@ -205,7 +208,9 @@ describe.each(usualStores())('on the %s store', (_, store) => {
       { id: '1', properties: { id: 1, name: 'b' } },
     ]);
   });
+});
 
+describe.each(usualStores())('on the %s store', (_, store) => {
   test('large rows end a page early, and are still given whole', async () => {
     const past = await openPast(store);
     const { location } = past;

@@ -1,6 +1,7 @@
-import { writeFile } from 'node:fs/promises';
+import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
+import { NO_GUARD } from '../../src/model/mirror.js';
 import { createSpool, sealSpool } from '../../src/source/spool.js';
 import { tempDir } from './project.js';
 import { quickOrSoak } from './soak.js';
@@ -79,6 +80,13 @@ export function storeConformance(name, create) {
       return lines.sort();
     }
 
+    /** The `[id, v]` of each row in a file that the store wrote. */
+    async function rowsIn(path) {
+      const lines = (await readFile(path, 'utf8')).split('\n').slice(0, -1);
+      const rows = lines.map((line) => line.split('\t').map((json) => JSON.parse(json)));
+      return rows.map(([id, { v }]) => [id, v]).sort();
+    }
+
     async function ids(branch, types = [1]) {
       const found = [];
       for await (const versions of store.readRows(branch, types))
@@ -136,6 +144,8 @@ export function storeConformance(name, create) {
       const published = await put(texts.map((text) => [text, text]));
       expect(await changes(published)).toEqual(texts.map((text) => `insert t ${text} >${text}`).sort());
       expect(await put(texts.map((text) => [text, text]))).toEqual({ commit: null });
+      await store.writeRows(await head(), 1, join(dir, 'rows'));
+      expect(await rowsIn(join(dir, 'rows'))).toEqual(texts.map((text) => [text, text]).sort());
     });
 
     test('an incremental load deletes nothing', async () => {
@@ -408,6 +418,51 @@ export function storeConformance(name, create) {
       expect(await head()).toMatchObject({ floorSeq: 2, headSeq: 3 });
       expect(await changes(last)).toEqual(['update t 3 kept>c']);
       expect(await ids(await head())).toEqual(['1', '3']);
+    });
+
+    test('a net change has last images and rows that are gone, and is refused once one of its versions is trimmed', async () => {
+      const putRows = (rows) => put(Object.entries(rows));
+      await putRows({ same: 'a', updated: 'a', deleted: 'a', back: 'a' });
+      const later = [
+        await putRows({ same: 'a', updated: 'b', passing: 'b' }),
+        await putRows({ same: 'a', updated: 'c', back: 'c', added: 'c' }),
+      ];
+      const paths = { upserts: join(dir, 'upserts'), deletes: join(dir, 'deletes') };
+      const request = { branch: await head(), type: 1, ranges: later.flatMap(({ commit }) => commit.segments), paths };
+      const next = await putRows({ same: 'd' });
+      expect(await store.writeNetChange(request)).toMatchObject({ upserts: { rows: 3 }, deletes: { rows: 1 } });
+      expect(Object.fromEntries(await rowsIn(paths.upserts))).toEqual({ updated: 'c', back: 'c', added: 'c' });
+      expect(await rowsIn(paths.deletes)).toEqual([['deleted', 'a']]);
+      await store.trim(await head(), next.commit.authoredAt / 1000);
+      expect(await store.writeNetChange(request)).toBeUndefined();
+    });
+
+    test('an erasure changes the mark and takes the errors of runs and deliveries, and a deleted branch those of deliveries', async () => {
+      const error = 'It cannot be "SECRET".';
+      const run = { kind: 'error', warehouse: null, startedAt: 1, endedAt: 1, checkedAt: null, usedAt: null, runs: 1 };
+      const counts = { rowsRead: 0, credits: 0, creditsIfAlwaysRead: 0, causes: [], tableCount: 0 };
+      await store.ledger.record(graph, 'main', { ...run, ...counts, error }, (last) => ({
+        ...last,
+        error: { message: error },
+      }));
+      const doomed = await store.createBranch(graph, 'b');
+      for (const branch of ['main', 'b'])
+        await store.destinations.add(graph, branch, { branch, failure: { message: error, since: 1 } });
+      const errors = async () => {
+        const records = await store.destinations.read(graph);
+        const [line] = await store.ledger.read(graph, 'main', 0);
+        const ofRuns = [line.error, (await store.ledger.lastRun(graph, 'main')).error.message];
+        return [...ofRuns, ...['main', 'b'].map((name) => records.get(name).failure.message)];
+      };
+      const erased = expect.stringContaining('the message was erased');
+      const mark = await store.readErasureMark();
+      expect(await errors()).toEqual([error, error, error, error]);
+
+      await store.erase([{ branch: await head(), cuts: new Map(), guard: NO_GUARD }], { actor: 'test', at: clock++ });
+      expect(await store.readErasureMark()).not.toBe(mark);
+      expect(await errors()).toEqual([erased, erased, erased, error]);
+      await store.deleteBranch(doomed);
+      expect(await errors()).toEqual([erased, erased, erased, erased]);
     });
 
     test('compares without changing', async () => {

@@ -141,8 +141,8 @@ soakTest('a writer that opens the file again and again never fails, and every co
   expect(await probe.leftovers()).toEqual([]);
 });
 
-test("a copy keeps its database's name, which dbt's views spell out", async () => {
-  await runSql(path, 'create table base as select 1 as id; create view t as from shop.main.base');
+test("a copy keeps its database's name, which a view may spell out", async () => {
+  await runSql(path, "create table base as select 1 as id; create view t as from query_table('shop.main.base')");
   expect(await ids(await open())).toEqual(['1']);
 });
 

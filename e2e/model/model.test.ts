@@ -8,8 +8,11 @@ import { simulate } from './simulation.js';
 
 // To replay a failure: TIPTOE_FIRST_SEED=123 TIPTOE_SEEDS=1 npx vitest run e2e/model
 const SEEDS_PER_TEST = 100;
-/** Between them these take every kind of step, on both stores, with each kind of token and of wake policy. */
-const QUICK_SEEDS = [1, 2, 5, 7, 9, 10];
+/**
+ * Between them these take every kind of step, on both stores, with each kind of token and of wake policy. Only seed 3 fails if a
+ * receipt keeps a content token from before its scan.
+ */
+const QUICK_SEEDS = [1, 2, 3, 5, 7, 9, 10];
 const first = Number(process.env.TIPTOE_FIRST_SEED ?? 1);
 const count = process.env.TIPTOE_SEEDS ?? quickOrSoak(undefined, 10_000);
 const seeds = count ? Array.from({ length: Number(count) }, (_, i) => first + i) : QUICK_SEEDS;

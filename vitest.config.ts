@@ -4,7 +4,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['{src,adapters,e2e}/**/*.test.ts'],
-    globalSetup: ['e2e/support/postgres-setup.ts'],
+    globalSetup: ['e2e/support/temp-setup.ts', 'e2e/support/postgres-setup.ts'],
     setupFiles: ['e2e/support/setup.ts'],
     env: {
       // Without this, importing snowflake-sdk calls cloud metadata addresses.

@@ -6,7 +6,7 @@ import type { Commit, Segment } from '../store/store.js';
 import { groupBy, sumOf } from '../util/collections.js';
 import { verdictOf } from './outcome.js';
 import type { WantedEdges } from './select/edges.js';
-import { type Step, type UnplannedTable, isDue, knownToken } from './step.js';
+import { type Step, type UnplannedTable, knownToken } from './step.js';
 import type { RunRequest, Target } from './target.js';
 
 interface Planned {
@@ -41,27 +41,6 @@ export function reportOf({ graph, name }: Target, plan: Planned, request: RunReq
     warnings: plan.warnings,
     ok: !verdicts.some(({ failing, outcome }) => (failing || isAskedFor(outcome)) && !isPruned(outcome)),
   };
-}
-
-/** A dry run's report, which also has the edges, and whether a sync would wake the warehouse or go past the budget. */
-export function previewOf(
-  target: Target,
-  plan: Planned,
-  request: RunRequest,
-  effects: Effects,
-  isOverBudget: boolean,
-): SyncReport {
-  const reads = plan.steps.some(isDue);
-  const warehouse = effects.warehouse && {
-    ...effects.warehouse,
-    would_wake: reads && effects.warehouse.state_before === 'suspended',
-    ...(reads && isOverBudget && { would_pass_budget: true as const }),
-  };
-  const edges = [...(plan.edges?.wanted ?? [])].map(([name, { definition }]) => {
-    const { from, to, columns, origin } = definition;
-    return { name, from, to, columns, origin };
-  });
-  return { ...reportOf(target, plan, request, effects), warehouse, edges };
 }
 
 /** The error for a `--table` that names nothing. It carries a report, since `sync --json` must print one. */

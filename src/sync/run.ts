@@ -9,8 +9,8 @@ import { requireBranch } from '../store/branches.js';
 import type { Branch, BranchState } from '../store/store.js';
 import { sumOf } from '../util/collections.js';
 import { hasCode, isDiskFull, messageOf } from '../util/errors.js';
-import { type Mirror, leaseNameOf, openBranch, readMirror } from './branch.js';
-import { gateReads, isOverBudget } from './cost/gate.js';
+import { type Mirror, leaseNameOf, openBranch } from './branch.js';
+import { gateReads } from './cost/gate.js';
 import { Meter } from './cost/meter.js';
 import { pausedError } from './cost/pause.js';
 import { foreignOrigin, originOfSource } from './guard/origin.js';
@@ -21,7 +21,7 @@ import { churnWarnings } from './publish/churn.js';
 import { danglingWarnings } from './publish/dangling.js';
 import { doubtReceipts } from './publish/doubt.js';
 import { publishRun } from './publish/publish.js';
-import { previewOf, reportOf } from './report.js';
+import { reportOf } from './report.js';
 import { scanAll } from './scan/scan.js';
 import { type Selected, selectTables } from './select/select.js';
 import { startingOver } from './start-over.js';
@@ -35,22 +35,14 @@ export function runSync(target: Target, request: RunRequest, onProgress?: OnProg
   return new Run(target, request, onProgress).run();
 }
 
-/** The decisions of a sync, with no row read and nothing written. */
-export async function previewSync(target: Target, request: RunRequest): Promise<SyncReport> {
-  const meter = new Meter(target);
-  try {
-    const mirror = await readMirror(target);
-    const selected = await selectTables(target, mirror, request);
-    const plan = await planAndGate(target, mirror, selected, request, meter);
-    const effects = { warehouse: meter.report, erased: selected.erased };
-    const warehouse = await meter.warehouse();
-    return previewOf(target, plan, request, effects, !!warehouse && isOverBudget(target, warehouse));
-  } finally {
-    await target.source.release?.();
-  }
-}
-
-async function planAndGate(target: Target, mirror: Mirror, selected: Selected, request: RunRequest, meter: Meter) {
+/** Decides what to read, and defers what the wake policy does not allow now. */
+export async function planAndGate(
+  target: Target,
+  mirror: Mirror,
+  selected: Selected,
+  request: RunRequest,
+  meter: Meter,
+) {
   const plan = await planRun(target, mirror, selected, request);
   const steps = gateReads(target, plan.steps, await meter.warehouse(), request);
   const waitsForBudget = steps.some(({ outcome }) => outcome.action === 'defer' && outcome.reason === 'over_budget');

@@ -17,7 +17,7 @@ export async function onConnection<Result>(instance: DuckDBInstance, work: Work<
 
 export async function read(connection: DuckDBConnection, sql: string, params?: Param[]): Promise<DuckDBResultReader> {
   try {
-    return await connection.runAndReadAll(params ? withParams(sql, params) : sql);
+    return await connection.runAndReadAll(...withParams(sql, params));
   } catch (error) {
     throw withoutStatement(error);
   }

@@ -66,7 +66,7 @@ test('a parameter arrives as it is, and no error quotes one', async () => {
   const engine = new DuckdbEngine(dir, dir);
   await engine.open();
   onTestFinished(() => engine.close());
-  const texts = ["'; DROP TABLE t; --", '$2 $& \\\' "', 'a\0b', '', 'é\n😀', "'".repeat(100_000)];
+  const texts = ["'; DROP TABLE t; --", '$2 $& \\\' "', 'a\0'.repeat(2000), '', 'é\n😀', "'".repeat(100_000)];
   for (const value of [...texts, null, 0, -5, 2 ** 53 - 1, 1e21, 0.1 + 0.2, -1e-9, Infinity]) {
     const rows = await engine.query(`SELECT '$1 it''s $2' AS "$1 ""$2", $2 AS value, 1-$1 AS less`, [-1, value]);
     expect(rows).toEqual([{ '$1 "$2': "$1 it's $2", value, less: 2 }]);

@@ -1,4 +1,5 @@
 import { beforeEach, expect, test } from 'vitest';
+import { SLEEP } from '../query/support.js';
 import { expectText, useBrowser } from '../support/browser.js';
 import { DUCKDB_TARGET } from '../support/project.js';
 import { serveShop } from '../support/server.js';
@@ -190,7 +191,7 @@ test('on a phone in the dark, a large graph and a large commit are whole, and na
     await list.locator('+ button').click();
     await expectText(list, name(17));
   }
-  await page.evaluate("location.hash = 'view=sql&sql=select sleep_ms(600000)'");
+  await page.evaluate(`location.hash = 'view=sql&sql=${SLEEP}'`);
   await page.button('Stop').press('Enter');
   await expectText(page.getByRole('main'), 'The query was stopped.');
   expect(await page.evaluate('document.activeElement.ariaLabel')).toBe('Statement');

@@ -13,13 +13,7 @@ export const iso = (ms) => new Date(START + ms).toISOString();
 export const coded = (code) => Object.assign(new Error(`It is ${code}.`), { code });
 
 /** A source in memory, with a clock. Each table is `{ rows, token, weak, tokenError, scanError, costly }`, all but `rows` optional. */
-export async function openWorld({
-  store = 'Postgres',
-  graph = undefined,
-  warehouse = false,
-  target = {},
-  ...config
-} = {}) {
+export async function openWorld({ store = 'Postgres', warehouse = false, target = {}, ...config } = {}) {
   const world = { now: START, tables: { t: { rows: [[1]] }, u: { rows: [[1]] } }, scans: [], problems: [] };
   const source = {
     identity: 'memory',
@@ -63,7 +57,7 @@ export async function openWorld({
   (globalThis.tiptoeWorlds ??= new Map()).set(project.dir, { connect: () => source });
   const main = { adapter: fileURLToPath(new URL('../model/adapter.js', import.meta.url)), world: project.dir };
   const base = {
-    ...(graph ?? (await STORES[store]())),
+    ...(await (STORES[store] ?? store)()),
     targets: { main: { ...main, ...target }, pr: { ...main, from: 'main' } },
   };
   async function openGraph() {
@@ -100,5 +94,5 @@ export async function openWorld({
 /** `openWorld` for the tests of a file, on a `sharedStore`. */
 export function sharedWorlds() {
   const newGraph = sharedStore();
-  return (options = {}) => openWorld({ graph: newGraph(), ...options });
+  return (options = {}) => openWorld({ ...options, store: newGraph });
 }

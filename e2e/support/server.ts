@@ -6,7 +6,7 @@ import { expect, onTestFinished, vi } from 'vitest';
 import { Client } from '../../src/client/index.js';
 import { serve } from '../../src/http/server.js';
 import { readConfig } from '../../src/location/adapters.js';
-import { createDatabase } from './postgres.js';
+import { STORES } from './mirror.js';
 import { createProject } from './project.js';
 import { brief } from './replica.js';
 import { quickOrSoak } from './soak.js';
@@ -181,11 +181,7 @@ export async function serveShop(config = {}, sql = SHOP, options = {}) {
 }
 
 /** The URL of an empty Postgres store, dropped when the test ends. */
-export async function postgresStore() {
-  const database = await createDatabase();
-  onTestFinished(() => database.drop());
-  return database.url;
-}
+export const postgresStore = async () => (await STORES.Postgres()).store;
 
 /** Holds back the next call of a method, before it runs or after, until `release`. `reached` resolves once it is held. */
 export function holdNext(object, method, when = 'before') {
